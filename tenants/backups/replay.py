@@ -166,9 +166,8 @@ def _kept(note: Replay, entry: Told) -> None:
     note.row |= {"kept_at": at, "closed_at": None, "closed_as": None}
 
 
-def _restored(note: Replay, entry: Told) -> None:
-    _kept(note, entry)
-    note.row["superseded_by"] = None
+def _restored(note: Replay, _: Told) -> None:
+    note.row |= {"state": State.KEPT, "closed_at": None, "closed_as": None, "superseded_by": None}
 
 
 def _dropped(note: Replay, entry: Told) -> None:

@@ -11,7 +11,6 @@ from tenants.ledger import log
 from tenants.ledger.entry import Action, Datum, Entry
 from tenants.note import ROLLED_BACK, Note, State, handle_of
 from tenants.notes import approval, records
-from tenants.notes.keep import signature
 from tenants.principal import Principal
 from tenants.recall import notices, receipts
 from tenants.rollback.plan import Plan, Restoration, draw_up
@@ -114,12 +113,10 @@ async def _withdraw(
 
 
 async def _restore(tx: Tx, keeper: Principal, restoration: Restoration, door: Door, rollback: str) -> None:
-    """The keeper's own yes, under an action of its own: its author has had the credit for it already."""
+    """The note is again just what it was, its first keeper included. This second yes is on the ledger."""
     note = restoration.note
     approval.require(keeper, note, (), door)
     reopened = dict.fromkeys(("closed_at", "closed_as", "superseded_by"))
-    await records.change(
-        tx, keeper.tenant, note, state=State.KEPT, kept_at=tx.now, **reopened, **signature(keeper, door)
-    )
+    await records.change(tx, keeper.tenant, note, state=State.KEPT, **reopened)
     data = {"in_place_of": restoration.in_place_of, "rollback": rollback}
     tx.record(approval.entry(Action.NOTE_RESTORED, keeper, note, door, **data))

@@ -33,7 +33,7 @@ _STATE_AFTER = {
     Action.NOTE_ERASED: State.ERASED,
 }
 
-_DECISIONS = (Action.NOTE_KEPT, Action.NOTE_CONFIRMED, Action.NOTE_RESTORED, Action.NOTE_DROPPED)
+_DECISIONS = (Action.NOTE_KEPT, Action.NOTE_CONFIRMED, Action.NOTE_DROPPED)
 
 _HISTORY = (
     select(ledger_entries.c.leaf)

@@ -65,7 +65,7 @@ def replay(entries):
         assert entry["content"] in (None, note["commitment"])
         note["state"] = STATE_AFTER[entry["action"], note["state"]]
         note["partition_id"] = entry["partition"]
-        if entry["action"] in ("note.kept", "note.confirmed", "note.restored", "note.dropped"):
+        if entry["action"] in ("note.kept", "note.confirmed", "note.dropped"):
             note |= {"reviewer_id": entry["person"], "door": entry["door"], "verified": entry["verified"]}
         if entry["action"] in ("note.archived", "note.restored"):
             note["superseded_by"] = entry["data"].get("by")

@@ -27,9 +27,11 @@ def handles(ids):
 def age(company, ids, days):
     """As if they had been kept, or had begun to wait, that long ago."""
     span = f"interval '{days} days'"
-    back = f"decided_at = decided_at - {span}, written_at = written_at - {span} * (kept_at IS NULL)::int"
+    back = f"kept_at = kept_at - {span}, written_at = written_at - {span} * (kept_at IS NULL)::int"
     company.installation.sql(
-        f"UPDATE notes SET {back} WHERE tenant_id = '{company.id}' AND handle = ANY(ARRAY{handles(ids)})"
+        f"WITH aged AS (UPDATE notes SET {back} WHERE tenant_id = '{company.id}'"
+        f" AND handle = ANY(ARRAY{handles(ids)}) RETURNING tenant_id, handle)"
+        " INSERT INTO file_marks (tenant_id, handle, marked_at) SELECT *, now() FROM aged"
     )
 
 

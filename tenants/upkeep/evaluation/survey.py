@@ -31,11 +31,8 @@ _FACTS = (
     *("handle", "store", "project", "title", "body", "summary", "tags", "source", "steers", "secrets"),
     *("taint", "written_at", "expires_at", "wins", "losses"),
 )
-# A note that a rollback restores is as old as its first yes, which `decided_at` holds.
 _KEPT = (
-    select(
-        *(notes.c[name] for name in _FACTS), func.coalesce(notes.c.decided_at, notes.c.kept_at).label("yes")
-    )
+    select(*(notes.c[name] for name in _FACTS), notes.c.kept_at.label("yes"))
     .where(sight.MEMORY, _HERE, sight.KEPT)
     .where(tuple_(notes.c.written_at, notes.c.handle) > tuple_(bindparam("time"), bindparam("after")))
     .order_by(notes.c.written_at, notes.c.handle)

@@ -70,7 +70,7 @@ def accuracy(documents, seeds):
     print("|---|---|---|---|---|---|---|---|---|")
     for number, one in enumerate(runs, 1):
         shares = (f"{x:.0%}" for x in (one.recall, one.precision, one.stale_named, one.secrets_named))
-        back = f"{one.rolled_back}, {'the same rows' if one.restored_exactly else 'OTHER ROWS'}"
+        back = f"{one.rolled_back}, {'byte for byte' if one.restored_exactly else 'NOT AS IT WAS'}"
         print("|", " | ".join(map(str, [number, one.notes, *shares, one.before, one.after, back])), "|")
     print("\n| Copy | Found |\n|---|---|")
     for way in seeded.WAYS:

@@ -158,8 +158,9 @@ def _leak(keeper, chance, number):
 
 
 def _vault(company):
-    """Each kept note's row, less the yes, since a restoration is the keeper's own."""
-    return company.installation.sql(
-        "SELECT (to_jsonb(notes) - ARRAY['kept_at', 'reviewer', 'reviewer_id', 'door', 'verified'])::text"
-        f" FROM notes WHERE tenant_id = '{company.id}' AND state = 'kept' ORDER BY handle"
+    """Each kept note's whole row, and its file."""
+    rows = company.installation.sql(
+        f"SELECT to_jsonb(notes)::text FROM notes WHERE tenant_id = '{company.id}' AND state = 'kept'"
+        " ORDER BY handle"
     )
+    return rows, {path: text for path, text in company.files().items() if path[0] != "_"}

@@ -69,6 +69,23 @@ def test_a_note_goes_with_all_that_was_built_on_it_and_what_it_replaced_comes_ba
     assert roll_back(lee, note=planted)["rollback"] is None
 
 
+def test_a_restored_note_is_byte_for_byte_what_it_was_and_the_ledger_has_the_second_yes(acme):
+    dana, lee = acme.agent(), acme.person("lee")
+    true = dana.remember()
+    path, row = f"dev/knowledge/{true}.md", f"SELECT to_jsonb(notes)::text FROM notes WHERE id = '{true}'"
+    before = acme.files()[path], acme.installation.sql(row)
+
+    roll_back(lee, note=dana.remember(supersedes=true))
+
+    assert (acme.files()[path], acme.installation.sql(row)) == before
+    [kept, restored] = (acme.ledger(action=action)[0] for action in ("note.kept", "note.restored"))
+    assert restored["person"] != kept["person"] and restored["content"] == kept["content"]
+    assert restored["verified"] and not kept["verified"]
+    lee.yes(true)
+    assert len(acme.ledger(action="note.confirmed")) == 1
+    assert_sound(acme)
+
+
 def test_a_rewrite_that_names_no_parent_goes_too(acme):
     web, dana = released(acme), acme.agent()
     dana.call("read", note=web)

@@ -32,9 +32,7 @@ from tests.support.upkeep import (
 
 
 def kept_files(acme):
-    """Less who gave the yes and when, since a restoration is the keeper's own."""
-    signature = re.compile(rb"^(reviewed_by|reviewed_at|door|verified): .*\n", re.MULTILINE)
-    return {path: signature.sub(b"", text) for path, text in acme.files().items() if path[0] != "_"}
+    return {path: text for path, text in acme.files().items() if path[0] != "_"}
 
 
 def test_one_yes_keeps_a_merge_and_archives_its_sources_and_the_run_rolls_back(acme):
