@@ -17,7 +17,6 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
-from gateway.admission import Admission
 from gateway.api.app import PREFIX, build_api
 from gateway.auth.access import AccessTokens
 from gateway.auth.browser import Browser
@@ -28,7 +27,6 @@ from gateway.auth.resources import origin_of
 from gateway.auth.sign_ins import SignIns
 from gateway.auth.tokens import TokenVerifier
 from gateway.console.app import build_console
-from gateway.guard import Guard
 from gateway.llm.provider import configured
 from gateway.mcp.endpoint import Endpoint
 from gateway.oauth.clients import Clients
@@ -36,10 +34,12 @@ from gateway.oauth.paths import is_public
 from gateway.oauth.routes import clear_forever, oauth_routes
 from gateway.outbound import PublicOnly
 from gateway.problems import problem
-from gateway.readiness import Readiness, Standby
 from gateway.runtime import Runtime
+from gateway.serving.admission import Admission
+from gateway.serving.guard import Guard
+from gateway.serving.readiness import Readiness, Standby
 from gateway.settings import Settings, words
-from gateway.webhooks import send_forever
+from gateway.webhooks.sending import send_forever
 from tenants.directory.identity import Provider
 from tenants.directory.roster import Roster
 from tenants.errors import KeepgateError

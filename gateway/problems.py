@@ -11,6 +11,8 @@ from tenants.errors import KeepgateError
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_SECONDS = 2
+# An unforeseen error's own words can quote a note.
+FAILED = "The gateway failed. Its log has the cause."
 _INVALID_REQUEST = -32600
 
 _STATUSES: dict[type[KeepgateError], int] = {
@@ -44,6 +46,15 @@ def rpc_problem(error: KeepgateError, resource_metadata: str | None = None) -> J
     return JSONResponse(
         {"jsonrpc": "2.0", "id": None, "error": said}, status, _headers(error, status, resource_metadata)
     )
+
+
+def problem_at(path: str, error: KeepgateError) -> JSONResponse:
+    """For a request that is refused before any door sees it, in the form that its door would use."""
+    return rpc_problem(error) if path.split("/")[1:2] == ["mcp"] else problem(error)
+
+
+def failure() -> JSONResponse:
+    return plain_problem(500, "internal", FAILED)
 
 
 def status_of(error: KeepgateError) -> int:

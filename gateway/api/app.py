@@ -28,7 +28,7 @@ from gateway.api import (
     walls,
 )
 from gateway.api.callers import BEARER, Calling, Running
-from gateway.problems import MEDIA_TYPE, plain_problem, problem
+from gateway.problems import MEDIA_TYPE, failure, plain_problem, problem
 from gateway.runtime import VERSION, Runtime
 from gateway.telemetry.calls import TENANT
 from tenants import inputs
@@ -123,4 +123,4 @@ async def _http(_: Request, error: HTTPException) -> Response:
 
 
 async def _unforeseen(_: Request, __: Exception) -> Response:
-    return plain_problem(500, "internal", "The gateway failed. Its log has the cause.")
+    return failure()

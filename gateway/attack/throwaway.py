@@ -15,7 +15,7 @@ from gateway.app import build_app
 from gateway.local import signin
 from gateway.local.postgres import run_postgres
 from gateway.local.roles import provision
-from gateway.readiness import Readiness
+from gateway.serving.readiness import Readiness
 from gateway.settings import Settings
 from tenants.errors import Unavailable
 from tenants.keyring import new_secret

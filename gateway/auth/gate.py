@@ -8,12 +8,12 @@ from functools import partial
 
 from cachetools import LRUCache
 
-from gateway import admission
 from gateway.auth import access, resources
 from gateway.auth.connection import Connection, agent_name
 from gateway.auth.keys import AgentKeys, is_key
 from gateway.auth.rate import CallCounter
 from gateway.auth.tokens import NoCredential, TokenVerifier
+from gateway.serving import admission
 from tenants import personal
 from tenants.directory import people
 from tenants.directory.homes import Homes

@@ -48,12 +48,10 @@ def serve(
     data: Data = None,
 ) -> None:
     """Run a gateway, configured by KEEPGATE_* settings."""
-    from gateway import serving
+    from gateway.serving import start
 
     with settings_of(data) as settings:
-        serving.serve(
-            settings.model_copy(update={k: v for k, v in {"host": host, "port": port}.items() if v})
-        )
+        start.serve(settings.model_copy(update={k: v for k, v in {"host": host, "port": port}.items() if v}))
 
 
 @app.command(

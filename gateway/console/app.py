@@ -33,7 +33,7 @@ from gateway.console.flash import Flashes
 from gateway.console.visit import Console, Visit
 from gateway.pages import wording
 from gateway.pages.site import HEADERS, Pages
-from gateway.problems import plain_problem
+from gateway.problems import FAILED, plain_problem
 from gateway.runtime import Runtime
 from tenants.errors import KeepgateError
 from tenants.firewall.lineage import crossing
@@ -100,7 +100,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 
 async def _fail(request: Request, _: Exception) -> Response:
-    return entrance.refuse(request, KeepgateError("The gateway failed. Its log has the cause."))
+    return entrance.refuse(request, KeepgateError(FAILED))
 
 
 async def _no_page(request: Request, error: Exception) -> Response:

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from gateway import installation, serving
+from gateway import installation
 from gateway.local import signin
 from gateway.local.data import LocalData
 from gateway.local.postgres import Cluster, attach_postgres, run_postgres
 from gateway.local.roles import provision
+from gateway.serving import start
 from gateway.settings import Settings
 from tenants.directory.apply import apply, seed
 from tenants.directory.config import Config, TenantConfig
@@ -47,12 +48,12 @@ def run_local(
     config = read_config(config_file) if config_file else None
     keys = signin.keys(data.keyring())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with run_postgres(data.postgres) as cluster, serving.listen(HOST, port) as listener:
+    with run_postgres(data.postgres) as cluster, start.listen(HOST, port) as listener:
         url = f"http://{HOST}:{listener.getsockname()[1]}"
         settings = _settings(data, cluster).model_copy(update={"public_url": url})
         tenants = asyncio.run(_prepare(cluster, settings, config))
-        serving.run(
-            serving.run_gateway(settings, listener, signin.PROVIDER, None, lambda: ready(url, tenants), keys)
+        start.run(
+            start.run_gateway(settings, listener, signin.PROVIDER, None, lambda: ready(url, tenants), keys)
         )
 
 

@@ -9,7 +9,6 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
-from gateway import guard
 from gateway.auth.connection import connection_of
 from gateway.mcp import exchange, relay, sampling, sessions
 from gateway.mcp.exchange import Exchange
@@ -17,6 +16,7 @@ from gateway.mcp.server import build_server
 from gateway.mcp.streams import Stream, Waits
 from gateway.problems import RETRY_SECONDS, rpc_problem
 from gateway.runtime import RESOURCE_METADATA, Runtime
+from gateway.serving import guard
 from tenants.errors import Denied, KeepgateError
 from tenants.notes import answers
 

@@ -15,6 +15,7 @@ from gateway.mcp.asking import Asking, InputRequired, state_boundary
 from gateway.mcp.calls import Call
 from gateway.mcp.exchange import Context, exchange_of, principal_of
 from gateway.mcp.tools import BY_NAME, TOOLS
+from gateway.problems import FAILED
 from gateway.runtime import VERSION
 from gateway.telemetry import mcp_spans
 from tenants import inputs
@@ -107,5 +108,5 @@ async def _contain_faults(ctx: Context, call_next: CallNext) -> HandlerResult:
     except Exception:
         # The SDK would pass the exception's own words to the client, and they can quote a note.
         logger.exception("An MCP request failed")
-        raise MCPError(types.INTERNAL_ERROR, "The gateway failed. Its log has the cause.") from None
+        raise MCPError(types.INTERNAL_ERROR, FAILED) from None
     raise AssertionError("A shielded scope is never cancelled.")

@@ -13,7 +13,7 @@ from sse_starlette import ServerSentEvent
 from starlette.requests import Request
 from starlette.types import Message, Send
 
-from gateway.leaving import is_out_of_time
+from gateway.serving.leaving import is_out_of_time
 from tenants.errors import OverLimit
 
 MEDIA_TYPE = "text/event-stream"

@@ -20,13 +20,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from gateway import guard
 from gateway.oauth import clients, paths, redirects
 from gateway.oauth.clients import Client
 from gateway.oauth.flows import Held
 from gateway.oauth.pages import form_of
 from gateway.oauth.protocol import AUTH_METHODS, Asked, Server
 from gateway.problems import RETRY_SECONDS, status_of
+from gateway.serving import guard
 from tenants.directory.identity import REVIEW_SCOPE
 from tenants.errors import KeepgateError, Unauthenticated
 from tenants.signins import devices, registered

@@ -8,9 +8,9 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from gateway import guard
 from gateway.pages.site import HEADERS, Pages
 from gateway.problems import status_of
+from gateway.serving import guard
 from tenants.errors import Invalid, KeepgateError
 
 Fields = ImmutableMultiDict[str, str]

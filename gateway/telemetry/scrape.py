@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from gateway.guard import Guard
+from gateway.serving.guard import Guard
 from gateway.telemetry import series
 
 

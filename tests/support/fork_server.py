@@ -10,7 +10,7 @@ import sys
 
 # Only for the time that they take to import.
 import gateway.local.run
-import gateway.serving  # noqa: F401
+import gateway.serving.start  # noqa: F401
 from gateway.cli.main import main
 
 

@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import yaml
 
-from gateway import open_files
 from gateway.local.postgres import run_postgres
+from gateway.serving import open_files
 from tests.benchmarks.corpus import PLACES
 from tests.support import postgres
 from tests.support.clients import http_client

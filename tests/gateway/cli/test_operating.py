@@ -15,7 +15,7 @@ SETTINGS = {
 
 @pytest.fixture
 def never_listens(monkeypatch):
-    monkeypatch.setattr("gateway.serving.listen", lambda *_: pytest.fail("it began to listen"))
+    monkeypatch.setattr("gateway.serving.start.listen", lambda *_: pytest.fail("it began to listen"))
 
 
 def test_keygen_prints_a_new_usable_key_and_nothing_else():

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from gateway.serving import listen_for_scrapes
+from gateway.serving.start import listen_for_scrapes
 from gateway.settings import DEFAULT_METRICS_PORT
 from tenants.errors import Misconfigured
 from tests.support.clients import http_client

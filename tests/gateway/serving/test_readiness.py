@@ -2,7 +2,7 @@ import asyncio
 
 import httpx2
 
-from gateway.readiness import Readiness
+from gateway.serving.readiness import Readiness
 from tenants.schema import REVISION
 from tests.support import postgres
 from tests.support.gateways import Gateway, Installation, until

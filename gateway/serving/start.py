@@ -12,14 +12,14 @@ from typing import Any, TypeVar
 
 from joserfc.jwk import KeySet
 
-from gateway import logs, open_files
 from gateway.app import build_app
-from gateway.http_server import HttpServer
 from gateway.installation import open_vault
 from gateway.models.loading import loading
-from gateway.readiness import Readiness
+from gateway.serving import open_files
+from gateway.serving.http_server import HttpServer
+from gateway.serving.readiness import Readiness
 from gateway.settings import DEFAULT_METRICS_PORT, REQUIRED_TO_SERVE, Settings
-from gateway.telemetry import exports
+from gateway.telemetry import exports, logs
 from gateway.telemetry.wiring import observed
 from tenants.directory.apply import apply
 from tenants.directory.config import Config

@@ -1,6 +1,6 @@
 from starlette.responses import Response
 
-from gateway.guard import BODY, Guard
+from gateway.serving.guard import BODY, Guard
 from tests.support.gateways import run
 
 

@@ -1,26 +1,21 @@
-"""Digests for keepers and checkpoints for auditors: Slack messages, signed as Standard Webhooks describes."""
+"""Sending each message that is due, signed as Standard Webhooks describes."""
 
 import asyncio
 import base64
 import hmac
-import json
 import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
-from html import escape
 
 import httpx2
 
-from gateway import checkpoint_message, links
 from gateway.outbound import NotPublic
 from gateway.runtime import Runtime
+from gateway.webhooks import messages
 from tenants.directory import checkpoint_deliveries, digests, webhook_secrets
-from tenants.directory.digests import Digest
 from tenants.directory.walls import Walls
 from tenants.errors import KeepgateError
-from tenants.inputs import shown
-from tenants.tenant import Tenant
 
 logger = logging.getLogger(__name__)
 
@@ -72,32 +67,6 @@ async def _forever(
         await asyncio.sleep(LOOK_SECONDS)
 
 
-def message(tenant: Tenant, digest: Digest, public_url: str) -> bytes:
-    total, link = sum(digest.waiting.values()), links.review(public_url, tenant.id)
-    places = ", ".join(f"{count:,} in {name}" for name, count in digest.waiting.items())
-    held = f"; {digest.held:,} held" if digest.held else ""
-    notes = "1 note waits" if total == 1 else f"{total:,} notes wait"
-    # Slack reads angle brackets as links and mentions.
-    text = (
-        f"{notes} for team {digest.team} in {escape(shown(tenant.name), quote=False)} ({places}{held}). "
-        f"Review: {link}"
-    )
-    if digest.secret_changed:
-        text += (
-            " The secret that signs these messages has been replaced, and the old one will stop working. "
-            f"An admin gets the new one with `keepgate team webhook-secret {digest.team}`."
-        )
-    facts = {
-        "tenant": tenant.id,
-        "team": digest.team,
-        "waiting": digest.waiting,
-        "held": digest.held,
-        "new": digest.new,
-        "secret_changed": digest.secret_changed,
-    }
-    return json.dumps({"text": text, "type": "keepgate.digest", "data": facts | {"url": link}}).encode()
-
-
 def signed_headers(keys: Sequence[bytes], message_id: str, body: bytes) -> dict[str, str]:
     """One signature for each key, so that a receiver keeps working while the secret key rotates."""
     sent = str(int(time.time()))
@@ -115,7 +84,7 @@ async def _send_digest(runtime: Runtime, http: httpx2.AsyncClient, walls: Walls,
     vault, tenant, url = runtime.vault, walls.tenant, walls.config.teams[team].webhook
     if not url or (digest := await digests.claim(vault, walls, team)) is None:
         return
-    body = message(tenant, digest, runtime.public_url)
+    body = messages.of_digest(tenant, digest, runtime.public_url)
     headers = signed_headers(webhook_secrets.signing_keys(vault.keyring, tenant, team), digest.id, body)
     if fault := await _post(http, url, headers, body):
         logger.warning("The webhook of team %s in %s will be tried again: %s", team, tenant.id, fault)
@@ -126,7 +95,7 @@ async def _send_checkpoint(runtime: Runtime, http: httpx2.AsyncClient, walls: Wa
     vault, tenant, url = runtime.vault, walls.tenant, walls.config.auditor_webhook
     if not url or (delivery := await checkpoint_deliveries.claim(vault, walls)) is None:
         return
-    body = checkpoint_message.message(tenant, delivery)
+    body = messages.of_checkpoint(tenant, delivery)
     keys = webhook_secrets.signing_keys(vault.keyring, tenant, webhook_secrets.AUDITORS)
     if fault := await _post(http, url, signed_headers(keys, delivery.id, body), body):
         logger.warning("The auditor's webhook of %s will be tried again: %s", tenant.id, fault)

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gateway.installation import DatabaseAway, explained
-from gateway.problems import problem, rpc_problem
+from gateway.problems import problem_at
 from tenants import migrations
 from tenants.database import unavailable
 from tenants.errors import KeepgateError, Misconfigured, Unavailable
@@ -134,5 +134,4 @@ class Standby:
         refusal = self._readiness.refusal
         if refusal is None or scope["type"] != "http" or scope["path"] in PROBES:
             return await self._app(scope, receive, send)
-        answer = rpc_problem if scope["path"].split("/")[1:2] == ["mcp"] else problem
-        return await answer(refusal)(scope, receive, send)
+        return await problem_at(scope["path"], refusal)(scope, receive, send)

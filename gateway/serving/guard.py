@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from gateway import logs
 from gateway.auth.resources import origin_of
 from gateway.client.addresses import is_loopback
-from gateway.problems import plain_problem, problem, rpc_problem
+from gateway.problems import failure, problem_at
+from gateway.telemetry import logs
 from tenants import limits
 from tenants.errors import Denied, KeepgateError, OverLimit, TooLarge
 
@@ -54,8 +54,7 @@ class Guard:
                 return None
             _check_depth(body)
         except KeepgateError as error:
-            answer = rpc_problem if scope["path"].split("/")[1:2] == ["mcp"] else problem
-            return await answer(error)(scope, receive, send)
+            return await problem_at(scope["path"], error)(scope, receive, send)
         scope[BODY] = body
         answered = finished = False
 
@@ -74,9 +73,7 @@ class Guard:
             if answered:
                 # The server closes the connection, so that half an answer is not taken for a whole one.
                 raise
-            await plain_problem(500, "internal", "The gateway failed. Its log has the cause.")(
-                scope, receive, send
-            )
+            await failure()(scope, receive, send)
         finally:
             # The server keeps a connection's last scope for as long as the connection stays open.
             del scope[BODY]

@@ -6,7 +6,7 @@ import pytest
 
 SCRIPT = """
 import resource, sys
-from gateway import open_files
+from gateway.serving import open_files
 resource.setrlimit(resource.RLIMIT_NOFILE, (64, int(sys.argv[1])))
 open_files.raise_limit()
 print(*resource.getrlimit(resource.RLIMIT_NOFILE))

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from gateway.admission import CALLS_PER_CONNECTION
+from gateway.serving.admission import CALLS_PER_CONNECTION
 from tests.support.clients import NEW, http_client
 from tests.support.faults.calls import assert_try_again, doors
 from tests.support.gateways import Gateway, Installation, free_port, until
@@ -105,5 +105,5 @@ def test_a_person_past_their_rate_is_told_when_to_come_back_in_the_console_too(s
     assert shed(small_gateway, http, acme, "rate") == 1
 
     lines = [json.loads(line) for line in small_gateway.log().splitlines()]
-    assert all(len(line["trace_id"]) == 32 for line in lines if line["logger"] == "gateway.admission")
+    assert all(len(line["trace_id"]) == 32 for line in lines if line["logger"] == "gateway.serving.admission")
     assert any(line["message"].startswith("Shedding calls of") for line in lines)

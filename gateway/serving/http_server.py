@@ -18,7 +18,7 @@ import uvicorn
 from sse_starlette.sse import AppStatus
 from starlette.types import ASGIApp
 
-from gateway.leaving import Leaving
+from gateway.serving.leaving import Leaving
 from gateway.settings import Settings
 
 logger = logging.getLogger(__name__)

@@ -1,0 +1,1 @@
+"""A replica's life, and what every request passes before it reaches a door."""

@@ -1,0 +1,1 @@
+"""Messages that the gateway sends by itself: digests for keepers, and checkpoints for auditors."""
