@@ -109,6 +109,10 @@ Number = BeforeValidator(_not_boolean)
 Omittable = BeforeValidator(_blank_is_none)
 
 Name = Annotated[str, Field(min_length=1, max_length=300), Storable]
+# A blank is refused and not ignored, or an unset variable in a script would widen what is asked for.
+Given = Annotated[Name, NotBlank]
+Reason = Annotated[str, Field(max_length=limits.REASON_CHARACTERS), Storable]
+Why = Annotated[Reason, NotBlank]
 Label = Annotated[str, Field(max_length=limits.LABEL_CHARACTERS), Storable]
 Tags = Annotated[tuple[Label, ...], Field(max_length=limits.TAGS), Listed]
 

@@ -10,14 +10,14 @@ from gateway.api.callers import Calling, Running
 from gateway.api.paging import Paging
 from tenants.erasure import erase, portable, purge, register, subject
 from tenants.errors import Invalid
-from tenants.inputs import Input, Name
+from tenants.inputs import Input, Name, Why
 from tenants.tenant import Door
 
 router = APIRouter(tags=["erasure"])
 
 
 class Reason(Input):
-    reason: erase.Why
+    reason: Why
 
 
 class Erasures(TypedDict):

@@ -5,7 +5,7 @@ from typing_extensions import TypedDict
 
 from gateway import saying, views
 from gateway.api.callers import Calling, Running
-from tenants.inputs import Input, Name
+from tenants.inputs import Input, Name, Why
 from tenants.note import timestamp
 from tenants.notes import charter, forget, propose
 from tenants.notes.draft import Place
@@ -16,7 +16,7 @@ router = APIRouter(tags=["layers"])
 
 
 class Forget(Input):
-    reason: forget.Why
+    reason: Why
     # Also give your own yes to the request, where that is enough. An agent's token gives none.
     yes: bool = False
 

@@ -8,10 +8,9 @@ from typing_extensions import TypedDict
 from gateway import views
 from gateway.api.callers import Calling, Running
 from gateway.api.paging import Paging
-from tenants.inputs import Input, Name, shown
+from tenants.inputs import Input, Name, Reason, shown
 from tenants.note import Card
 from tenants.notes import approval, clear, drop, keep
-from tenants.notes.draft import Reason
 from tenants.principal import Principal
 from tenants.recall import waiting
 from tenants.tenant import Door

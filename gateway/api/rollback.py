@@ -9,9 +9,8 @@ from typing_extensions import TypedDict
 
 from gateway import views
 from gateway.api.callers import Calling, Running
-from tenants.inputs import Name
+from tenants.inputs import Name, Reason
 from tenants.note import Card, timestamp
-from tenants.notes.draft import Reason
 from tenants.recall import trace
 from tenants.rollback import withdrawal
 from tenants.rollback.plan import OBSTACLES, Obstacle, Plan

@@ -15,9 +15,9 @@ from gateway.pages.site import HEADERS
 from gateway.pages.wording import count
 from tenants import inputs
 from tenants.errors import Invalid, KeepgateError
+from tenants.inputs import Reason
 from tenants.note import GRANTED, Note, handle_of
 from tenants.notes import clear, drop, flag, keep, move
-from tenants.notes.draft import Reason
 from tenants.tenant import Door
 
 

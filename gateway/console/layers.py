@@ -7,13 +7,14 @@ from gateway.console.visit import Visit
 from gateway.problems import status_of
 from tenants import inputs
 from tenants.errors import KeepgateError
+from tenants.inputs import Why
 from tenants.notes import charter, forget, propose
 from tenants.recall import journal
 from tenants.tenant import Door
 
 
 class Forget(inputs.Input):
-    reason: forget.Why
+    reason: Why
 
 
 async def forget_note(visit: Visit) -> Response:

@@ -9,13 +9,14 @@ from gateway.problems import status_of
 from tenants import inputs
 from tenants.erasure import erase, portable, register, subject
 from tenants.errors import Conflict, Invalid, KeepgateError, NotFound
+from tenants.inputs import Why
 from tenants.tenant import Door
 
 ERASURES_SHOWN = 25
 
 
 class Reason(inputs.Input):
-    reason: erase.Why
+    reason: Why
 
 
 async def privacy(visit: Visit) -> Response:

@@ -9,7 +9,7 @@ from gateway.pages.wording import count
 from gateway.problems import status_of
 from tenants import inputs
 from tenants.errors import KeepgateError, Unavailable
-from tenants.notes.draft import Reason
+from tenants.inputs import Reason
 from tenants.recall import trace
 from tenants.rollback import withdrawal
 from tenants.rollback.plan import OBSTACLES

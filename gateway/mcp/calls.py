@@ -9,12 +9,12 @@ from gateway import saying, views
 from gateway.mcp.asking import Asking
 from gateway.runtime import Runtime
 from tenants.errors import Invalid
-from tenants.inputs import Input, Name, Omittable, Tags, shown
+from tenants.inputs import Input, Name, Omittable, Reason, Tags, Why, shown
 from tenants.note import Card, timestamp
 from tenants.notes import drop as dropping
 from tenants.notes import forget as forgetting
 from tenants.notes import stage as staging
-from tenants.notes.draft import Draft, Provenance, Reason
+from tenants.notes.draft import Draft, Provenance
 from tenants.principal import Principal
 from tenants.recall import bootpack as booting
 from tenants.recall import journal as journalling
@@ -52,7 +52,7 @@ class Drop(Input):
 
 class Forget(Input):
     note: Name
-    reason: forgetting.Why
+    reason: Why
 
 
 class Pending(Input):

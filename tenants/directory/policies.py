@@ -7,9 +7,8 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import Field
-from sqlalchemy import bindparam, select
 
-from tenants.database import Tx, in_tenant
+from tenants.database import Tx
 from tenants.directory import changes, policy_entries
 from tenants.directory.apply import save
 from tenants.directory.config import RESERVED_PARTITIONS, TenantConfig
@@ -18,14 +17,9 @@ from tenants.directory.ownership import in_force, unshadowed
 from tenants.errors import Conflict, Denied, NotFound
 from tenants.firewall import policy_advice, policy_file
 from tenants.inputs import Input, Storable
-from tenants.ledger import names
+from tenants.ledger import log, names
 from tenants.principal import Principal, Role
-from tenants.schema import ledger_texts
 from tenants.vault import Vault
-
-_TEXT = select(ledger_texts.c.text).where(
-    in_tenant(ledger_texts), ledger_texts.c.commitment == bindparam("commitment")
-)
 
 VersionNumber = Annotated[int, Field(ge=0, le=2**53)]
 
@@ -85,10 +79,13 @@ async def show(vault: Vault, viewer: Principal, version: int | None = None) -> S
         if found is None:
             raise NotFound(f"The policy has no version {wanted}. `keepgate policy versions` lists them.")
         current = wanted == row.policy_version
+        text: str | None
         if current:
             text = in_force(row.declared, row.managed).policy or policy_file.DEFAULT_TEXT
+        elif commitment:
+            text = (await log.texts_of(tx, [commitment])).get(commitment)
         else:
-            text = await tx.scalar(_TEXT, commitment=commitment) if commitment else policy_file.DEFAULT_TEXT
+            text = policy_file.DEFAULT_TEXT
     if text is None:
         raise NotFound(f"The text of version {wanted} is no longer stored. The ledger keeps only its hash.")
     about = (found.version, found.set_at, found.set_by, found.origin, found.rules)

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Annotated
 
-from pydantic import Field
 from sqlalchemy import bindparam, select
 
 from tenants.database import Tx, in_tenant
@@ -12,9 +10,7 @@ from tenants.erasure import copies, repeats, wiping
 from tenants.erasure.copies import Copy
 from tenants.erasure.repeats import Repeats
 from tenants.errors import Denied, NotFound
-from tenants.firewall.sentinel import screen
-from tenants.inputs import NotBlank, Storable
-from tenants.ledger import log
+from tenants.firewall import reasons
 from tenants.ledger.entry import Action, Entry
 from tenants.note import NOTE, Note, handle_of
 from tenants.notes import approval, tombstone
@@ -22,8 +18,6 @@ from tenants.principal import Principal, Role
 from tenants.schema import notes
 from tenants.tenant import Door
 from tenants.vault import Vault
-
-Why = Annotated[str, Field(max_length=2000), Storable, NotBlank]
 
 _NOTE = select(*NOTE).where(in_tenant(notes), notes.c.handle == bindparam("handle"))
 
@@ -70,7 +64,7 @@ def require_eraser(person: Principal, role: Role, to: str) -> None:
 
 async def reasoned(tx: Tx, action: Action, person: Principal, door: Door, reason: str) -> Entry:
     """The reason belongs to no note, so that it outlives the erasure which it explains."""
-    sealed = await log.commit_to(tx, screen(reason).text.strip())
+    sealed = await reasons.seal(tx, reason)
     return Entry(action, person.actor, door.value, approval.is_verified(person, door), reason=sealed)
 
 

@@ -13,10 +13,10 @@ from tenants.database import Tx, in_tenant
 from tenants.directory.walls import Walls
 from tenants.erasure import copies, ranges, traces, wiping
 from tenants.erasure.copies import Copy
-from tenants.erasure.erase import Why, reasoned, require_eraser
+from tenants.erasure.erase import reasoned, require_eraser
 from tenants.erasure.traces import Kind
 from tenants.errors import Conflict, Invalid
-from tenants.inputs import Input, Name
+from tenants.inputs import Input, Name, Why
 from tenants.ledger.entry import Action, Entry
 from tenants.note import State
 from tenants.notes import volume

@@ -4,14 +4,12 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import select, text
+from sqlalchemy import text
 
-from tenants.database import among, in_tenant
 from tenants.errors import Denied
-from tenants.ledger import names
+from tenants.ledger import log, names
 from tenants.ledger.entry import Action
 from tenants.principal import Principal
-from tenants.schema import ledger_texts
 from tenants.vault import Vault
 
 _ACTIONS = [Action.NOTE_ERASED.value, Action.SUBJECT_ERASED.value, Action.TENANT_PURGED.value]
@@ -24,7 +22,6 @@ _ENTRIES = text("""
         ORDER BY seq DESC LIMIT :count) AS asked
     ORDER BY seq DESC LIMIT :count
 """).bindparams(actions=_ACTIONS, unreasoned=b'"reason":null')
-_REASONS = select(ledger_texts).where(in_tenant(ledger_texts), ledger_texts.c.commitment == among("sealed"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +46,7 @@ async def erasures(vault: Vault, viewer: Principal, before: int | None, count: i
         rows = await tx.all(_ENTRIES, before=2**62 if before is None else before, count=count)
         entries = [json.loads(row.leaf) for row in rows]
         known = await names.names_of(tx, {entry["person"] for entry in entries})
-        texts = await tx.all(_REASONS, sealed=[entry["reason"] for entry in entries])
-    reasons = {row.commitment: row.text for row in texts}
+        reasons = await log.texts_of(tx, [entry["reason"] for entry in entries])
     return [
         Line(
             seq=row.seq,

@@ -13,13 +13,13 @@ from tenants.directory import people
 from tenants.directory.people import Person
 from tenants.erasure import copies, repeats, traces, wiping
 from tenants.erasure.copies import Copy
-from tenants.erasure.erase import Why, reasoned, require_eraser
+from tenants.erasure.erase import reasoned, require_eraser
 from tenants.erasure.mentions import Terms, is_telling
 from tenants.erasure.repeats import Repeats
 from tenants.erasure.search import MOST_ITEMS, Item, Search
 from tenants.erasure.traces import Kind
 from tenants.errors import Conflict, Invalid, NotFound
-from tenants.inputs import Input, Listed, Name, NotBlank, shown
+from tenants.inputs import Given, Input, Listed, Name, NotBlank, Why, shown
 from tenants.ledger.entry import Action, Datum, Entry, commitment, new_salt
 from tenants.note import ERASED
 from tenants.notes.draft import Project
@@ -31,8 +31,6 @@ MOST_TERMS = 32
 # A shorter subject claim, such as `1042`, would match by chance.
 _TELLING_SUBJECT = 8
 
-# A blank is refused and not ignored, or an unset variable in a script would widen the request.
-Given = Annotated[Name, NotBlank]
 Keys = Annotated[tuple[Name, ...], Field(max_length=MOST_ITEMS), Listed]
 
 

@@ -9,10 +9,10 @@ from tenants.database import Tx
 from tenants.firewall.sentinel import screen
 from tenants.importers import earlier
 from tenants.importers.entries import Was
-from tenants.inputs import Input, Storable
+from tenants.inputs import Input, Reason, Storable
 from tenants.note import Note
 from tenants.notes import duplicates, records, similarity
-from tenants.notes.draft import Draft, Place, Reason
+from tenants.notes.draft import Draft, Place
 from tenants.notes.drop import drop_in
 from tenants.notes.keep import lock_for_decision
 from tenants.principal import Principal

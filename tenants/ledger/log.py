@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import BigInteger, any_, bindparam, func, select, text
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from tenants.database import Tx, in_tenant
+from tenants.database import Tx, among, in_tenant
 from tenants.ledger.entry import commitment, new_salt
 from tenants.ledger.merkle import Frontier, Node, leaf_hash
 from tenants.schema import ledger_entries, ledger_heads, ledger_texts
@@ -26,6 +26,9 @@ _APPEND = text("""
     )
     UPDATE ledger_heads SET size = :size, frontier = :frontier WHERE tenant_id = :me_tenant
 """)
+_TEXTS = select(ledger_texts.c.commitment, ledger_texts.c.text).where(
+    in_tenant(ledger_texts), ledger_texts.c.commitment == among("commitments")
+)
 _HASHES = select(ledger_entries.c.seq, ledger_entries.c.hashes).where(
     in_tenant(ledger_entries), ledger_entries.c.seq == any_(bindparam("seqs", type_=ARRAY(BigInteger)))
 )
@@ -80,6 +83,11 @@ async def commit_to(tx: Tx, words: str, note: str | None = None) -> str:
     sealed = commitment(salt, words.encode())
     await tx.insert(ledger_texts, commitment=sealed, note=note, text=words, salt=salt)
     return sealed
+
+
+async def texts_of(tx: Tx, commitments: Iterable[str]) -> dict[str, str]:
+    """Those that have not been erased."""
+    return {row.commitment: row.text for row in await tx.all(_TEXTS, commitments=list(commitments))}
 
 
 async def stored_nodes(tx: Tx, nodes: Iterable[Node]) -> dict[Node, bytes]:

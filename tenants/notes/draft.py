@@ -28,7 +28,6 @@ def _within_body_limit(body: str) -> str:
 
 
 Place = Annotated[Name, AfterValidator(lambda name: name.strip().strip("/").lower())]
-Reason = Annotated[str, Field(max_length=limits.REASON_CHARACTERS), Storable]
 Project = Annotated[str, Storable, AfterValidator(project_name)]
 
 

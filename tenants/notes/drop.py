@@ -3,8 +3,7 @@
 from tenants import scope
 from tenants.database import Tx
 from tenants.errors import Conflict, Denied
-from tenants.firewall.sentinel import screen
-from tenants.ledger import log
+from tenants.firewall import reasons
 from tenants.ledger.entry import Action
 from tenants.note import Note, State
 from tenants.notes import approval, records
@@ -26,7 +25,6 @@ async def drop_in(
     tx: Tx, keeper: Principal, reference: str, reason: str | None, door: Door, *, binds: bool = True
 ) -> Note:
     """Without `binds`, the no teaches only the note's author."""
-    reason = screen(reason).text.strip() or None if reason else None
     note = await lock_for_decision(tx, keeper, reference)
     partition = keeper.tenant.partition(note.partition_id)
     if note.author_id != keeper.id or partition.name not in keeper.can_write:
@@ -41,11 +39,11 @@ async def drop_in(
         note,
         state=State.DROPPED,
         closed_at=tx.now,
-        reason=reason,
+        reason=reasons.screened(reason),
         teaches=teaches,
         **signature(keeper, door),
     )
-    sealed = await log.commit_to(tx, reason, note.handle) if reason else None
+    sealed = await reasons.seal(tx, reason, note.handle)
     tx.record(approval.entry(Action.NOTE_DROPPED, keeper, note, door, sealed, teaches=teaches))
     return dropped
 

@@ -14,13 +14,10 @@ from tenants.database import Tx
 from tenants.directory import people
 from tenants.errors import Conflict, NeedsStrongerYes, NotFound, OverLimit
 from tenants.firewall import lineage
-from tenants.firewall.sentinel import screen
-from tenants.inputs import Input, Name, NotBlank
-from tenants.ledger import log
-from tenants.ledger.entry import Action
+from tenants.inputs import Given, Input, NotBlank
 from tenants.note import CARD, FORGOTTEN, Card, Note, State, handle_of
-from tenants.notes import approval, records, selected
-from tenants.notes.draft import Draft, Project, Provenance, Reason, Screened, screened
+from tenants.notes import approval, archiving, selected
+from tenants.notes.draft import Draft, Project, Provenance, Screened, screened
 from tenants.notes.keep import keep_in
 from tenants.notes.stage import Staged, lock_writer, make_room, stage_in
 from tenants.principal import Principal
@@ -31,7 +28,6 @@ from tenants.vault import Vault
 
 MOST_LISTED = 10_000
 
-Why = Annotated[Reason, NotBlank]
 
 _SOURCE = Provenance(source="a request to forget")
 _THEIRS = (
@@ -47,7 +43,7 @@ class Authored(Input):
     """Both are needed, and a blank is refused: an unset variable in a script must not widen it."""
 
     # A name, address or id.
-    author: Annotated[Name, NotBlank]
+    author: Given
     project: Annotated[Project, NotBlank]
 
 
@@ -135,12 +131,7 @@ async def _archive_own(tx: Tx, caller: Principal, handle: str, reason: str, door
     if note.closed_as != FORGOTTEN:
         if note.closed_at:
             await _require_memory(tx, note)
-        reason = screen(reason).text.strip()
-        closing = {"state": State.ARCHIVED, "closed_at": tx.now, "closed_as": FORGOTTEN}
-        await records.change(tx, caller.tenant, note, **closing, reason=reason)
-        sealed = await log.commit_to(tx, reason, handle)
-        data = {"why": FORGOTTEN, "by": None, "was": note.state}
-        tx.record(approval.entry(Action.NOTE_ARCHIVED, caller, note, door, sealed, **data))
+        await archiving.archive(tx, caller, note, door, FORGOTTEN, reason=reason)
     return Forgetting(handle, "forgotten")
 
 

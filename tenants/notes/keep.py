@@ -24,7 +24,7 @@ from tenants.note import (
     missing,
     timestamp,
 )
-from tenants.notes import approval, duplicates, records
+from tenants.notes import approval, archiving, duplicates, records
 from tenants.principal import Principal
 from tenants.schema import chat_keeps
 from tenants.tenant import Door
@@ -120,16 +120,9 @@ async def keep_in(tx: Tx, keeper: Principal, note: Note, door: Door) -> Kept:
 
 async def _grant(tx: Tx, keeper: Principal, request: Note, targets: dict[str, Note], door: Door) -> Kept:
     """The yes to a request to forget. It makes no Memory, so the request is archived with its targets."""
-
-    async def archive(note: Note, why: str, by: str | None) -> Note:
-        data = {"why": why, "by": by, "was": note.state}
-        tx.record(approval.entry(Action.NOTE_ARCHIVED, keeper, note, door, **data))
-        closing = {"state": State.ARCHIVED, "closed_at": tx.now, "closed_as": why, "superseded_by": by}
-        return await records.change(tx, keeper.tenant, note, **closing)
-
-    granted = await archive(request, GRANTED, None)
+    granted = await archiving.archive(tx, keeper, request, door, GRANTED)
     for target in targets.values():
-        await archive(target, FORGOTTEN, request.handle)
+        await archiving.archive(tx, keeper, target, door, FORGOTTEN, by=request.handle)
     return Kept(granted, tuple(sorted(targets)))
 
 

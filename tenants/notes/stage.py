@@ -8,9 +8,8 @@ from sqlalchemy import bindparam, func, select, update
 from tenants import scope, sight
 from tenants.database import Tx, in_tenant
 from tenants.errors import Blocked, OverLimit
-from tenants.firewall import lineage, policy, provenance
+from tenants.firewall import lineage, policy, provenance, reasons
 from tenants.firewall.lineage import Lineage
-from tenants.firewall.sentinel import screen
 from tenants.inputs import shown
 from tenants.ledger.entry import Action, Entry
 from tenants.note import EDITABLE, Layer, Note
@@ -163,11 +162,10 @@ def _why_blocked(ruling: policy.Ruling, write: policy.Write) -> str:
 
 
 def _lesson(rejection: Note) -> str:
-    # A reason reaches other people's agents with no yes of its own.
-    usable = rejection.reason and not screen(rejection.reason).injections
-    reason = f"Their reason: “{shown(rejection.reason, 2000)}”." if rejection.reason and usable else ""
+    words = reasons.for_agents(rejection.reason)
+    reason = f"Their reason: “{shown(words, 2000)}”." if words else "They left no reason to pass on."
     return (
-        f"This text was dropped by {rejection.reviewer}. {reason or 'They left no reason to pass on.'} "
+        f"This text was dropped by {rejection.reviewer}. {reason} "
         "Stage it again only if it has changed. "
         f"A person can allow it with `keepgate lift {rejection.handle}`."
     )

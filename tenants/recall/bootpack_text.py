@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from tenants.autonomy import ActionClass, spelled
-from tenants.firewall.sentinel import screen
+from tenants.firewall import reasons
 from tenants.inputs import shown
 from tenants.note import CHARTER, GRANTED, LAPSED, ROLLED_BACK, Brief, Card, Note, State, tag_key, timestamp
 from tenants.principal import Principal
@@ -187,8 +187,8 @@ def _answer(card: Card) -> str:
             f"- kept by {card.reviewer}: {card.handle if card.closed_at or card.expires_at else _named(card)}"
         )
     if card.state == State.DROPPED:
-        usable = card.reason and not screen(card.reason).injections
-        why = f": “{shown(card.reason, 300)}”" if card.reason and usable else ""
+        words = reasons.for_agents(card.reason)
+        why = f": “{shown(words, 300)}”" if words else ""
         return f"- dropped by {card.reviewer}: {_named(card)}{why}"
     if card.closed_as == GRANTED:
         return f"- forgotten as you asked: {', '.join(card.supersedes)}"

@@ -13,7 +13,7 @@ from tenants import scope, sight
 from tenants.database import Tx, each, in_tenant
 from tenants.directory import people
 from tenants.errors import Invalid, NotFound, OverLimit
-from tenants.inputs import Input, Name, NotBlank, Storable
+from tenants.inputs import Given, Input, NotBlank, Storable
 from tenants.note import State, handle_of, missing, timestamp
 from tenants.notes.draft import Project
 from tenants.principal import Principal
@@ -22,9 +22,6 @@ from tenants.schema import notes, proposals, upkeep_runs
 from tenants.trust import seats
 
 MOST_SELECTED = 20_000
-
-# A blank is refused and not ignored, or an unset variable in a script would widen the rollback.
-Given = Annotated[Name, NotBlank]
 
 
 class Selection(Input):

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from tenants import personal, scope, sight
 from tenants.database import Tx
 from tenants.errors import Conflict, Denied
-from tenants.firewall.sentinel import screen
-from tenants.ledger import log
 from tenants.ledger.entry import Action, Datum, Entry
-from tenants.note import ROLLED_BACK, Note, State, handle_of
-from tenants.notes import approval, records
+from tenants.note import ROLLED_BACK, State, handle_of
+from tenants.notes import approval, archiving, records
 from tenants.principal import Principal
 from tenants.recall import notices, receipts
 from tenants.rollback.plan import Plan, Restoration, draw_up
@@ -44,7 +42,6 @@ async def roll_back(
     """`previewed` is the digest of the plan that the keeper was shown. All of it happens, or none."""
     keeper.require_person("roll notes back")
     approval.require_verified(keeper, door, "A rollback")
-    reason = screen(reason).text.strip() or None if reason else None
     async with vault.transaction(keeper) as tx:
         plan = _as_previewed(await _plan(tx, keeper, selection), previewed)
         if not plan.changed:
@@ -56,8 +53,10 @@ async def roll_back(
         rollback = secrets.token_hex(8)
         tx.record(_summary(keeper, door, selection, plan, rollback))
         whole = await sight.as_stored(tx, [card.handle for card in plan.withdraw])
-        for card in plan.withdraw:
-            await _withdraw(tx, keeper, whole[card.handle], door, reason, rollback)
+        for note in (whole[card.handle] for card in plan.withdraw):
+            await archiving.archive(
+                tx, keeper, note, door, ROLLED_BACK, by=note.superseded_by, reason=reason, rollback=rollback
+            )
         for restoration in plan.restore:
             await _restore(tx, keeper, restoration, door, rollback)
         await notices.post(tx, whole)
@@ -98,18 +97,6 @@ def _summary(keeper: Principal, door: Door, selection: Selection, plan: Plan, ro
         "restored": len(plan.restore),
     }
     return Entry(Action.ROLLBACK_APPLIED, keeper.actor, door=door.value, verified=True, data=data)
-
-
-async def _withdraw(
-    tx: Tx, keeper: Principal, note: Note, door: Door, reason: str | None, rollback: str
-) -> None:
-    await records.change(
-        tx, keeper.tenant, note, state=State.ARCHIVED, closed_at=tx.now, closed_as=ROLLED_BACK, reason=reason
-    )
-    # A copy for each note, so that erasing a note takes its reason too.
-    sealed = await log.commit_to(tx, reason, note.handle) if reason else None
-    data = {"why": ROLLED_BACK, "by": note.superseded_by, "was": note.state, "rollback": rollback}
-    tx.record(approval.entry(Action.NOTE_ARCHIVED, keeper, note, door, sealed, **data))
 
 
 async def _restore(tx: Tx, keeper: Principal, restoration: Restoration, door: Door, rollback: str) -> None:

@@ -10,11 +10,11 @@ from tenants.autonomy import ActionClass, ClassName, Level
 from tenants.directory.manage import lock_walls
 from tenants.durations import Duration
 from tenants.errors import Invalid
-from tenants.inputs import Input, Name, Omittable, Word
+from tenants.firewall import reasons
+from tenants.inputs import Input, Name, Omittable, Reason, Word
 from tenants.ledger.entry import Action, Datum, Entry
 from tenants.principal import Principal, Role
 from tenants.trust import levels, scorecards, seats
-from tenants.trust.reports import Reason, sealed
 from tenants.trust.scorecards import Scorecard
 from tenants.vault import Vault
 
@@ -33,14 +33,14 @@ class Grant(Input):
     level: Annotated[Level | Literal["default"], WrapValidator(_one_fault), Word]
     # How long it lasts. Then the seat has the default again.
     expires: Annotated[Duration | None, Omittable] = None
-    reason: Reason = None
+    reason: Annotated[Reason | None, Omittable] = None
 
 
 class Reinstatement(Input):
     # A person or workload, or any seat of theirs.
     who: Name
     action_class: ClassName = Field(alias="class")
-    reason: Reason = None
+    reason: Annotated[Reason | None, Omittable] = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +66,9 @@ async def grant(vault: Vault, admin: Principal, given: Grant) -> Scorecard:
             "until": (tx.now + timedelta(seconds=given.expires)).isoformat() if given.expires else None,
             "own": seat.holder.id == admin.id,
         }
-        tx.record(Entry(Action.TRUST_GRANTED, admin.actor, reason=await sealed(tx, given.reason), data=data))
+        tx.record(
+            Entry(Action.TRUST_GRANTED, admin.actor, reason=await reasons.seal(tx, given.reason), data=data)
+        )
     return await scorecards.scorecard(vault, admin, seat.reference)
 
 
@@ -80,7 +82,7 @@ async def reinstate(vault: Vault, admin: Principal, given: Reinstatement) -> Rei
         frozen = row.frozen.get(holder.id, ())
         if name in frozen:
             data: dict[str, Datum] = {"who": holder.id, "class": name, "own": holder.id == admin.id}
-            reason = await sealed(tx, given.reason)
+            reason = await reasons.seal(tx, given.reason)
             tx.record(Entry(Action.TRUST_REINSTATED, admin.actor, reason=reason, data=data))
     return Reinstated(holder.label, name in frozen, [other for other in frozen if other != name])
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
-from sqlalchemy import Select, or_, select, true
+from sqlalchemy import Select, or_, true
 
 from tenants.autonomy import ActionClass
-from tenants.database import Tx, among, in_tenant
+from tenants.database import Tx
 from tenants.errors import Invalid
-from tenants.ledger import names
+from tenants.ledger import log, names
 from tenants.principal import Principal, Role
-from tenants.schema import ledger_texts, trust_events
+from tenants.schema import trust_events
 from tenants.trust import levels, seats, tables
 from tenants.trust.events import Event, Kind
 from tenants.trust.levels import Book, Standing
@@ -25,9 +25,6 @@ MOST_DAYS = 366
 _EPOCH, _TICK = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 # A time, and how many events of that time came before. A ledger position would tell of walled work.
 _CURSOR = re.compile(r"([0-9]{1,17})-([0-9]{1,6})")
-_REASONS = select(ledger_texts.c.commitment, ledger_texts.c.text).where(
-    in_tenant(ledger_texts), ledger_texts.c.commitment == among("commitments")
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +63,7 @@ async def history(
         page = found[:count]
         known = await names.names_of(tx, {who for e in page for who in (e.seat_id, e.by_id) if who})
         sealed = [event.reason for event in page if event.reason and _reads_reason(viewer, event)]
-        reasons = {row.commitment: row.text for row in await tx.all(_REASONS, commitments=sealed)}
+        reasons = await log.texts_of(tx, sealed)
     shown = [_happened(viewer, event, known, reasons) for event in page]
     if len(found) <= count:
         return shown, None

@@ -7,13 +7,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 from sqlalchemy import bindparam
 
-from tenants import limits
 from tenants.autonomy import ClassName
 from tenants.database import Tx
 from tenants.errors import Conflict, Denied
-from tenants.firewall.sentinel import screen
-from tenants.inputs import Input, Name, Omittable, Storable, Word
-from tenants.ledger import log
+from tenants.firewall import reasons
+from tenants.inputs import Input, Name, Omittable, Reason, Word
 from tenants.ledger.entry import Action, Datum, Entry
 from tenants.principal import Principal, Role
 from tenants.schema import trust_events
@@ -23,7 +21,7 @@ from tenants.trust.scorecards import Scorecard
 from tenants.vault import Vault
 
 Reportable = Literal["success", "halt", "failure", "surprise", "violation"]
-Reason = Annotated[Annotated[str, Field(max_length=limits.REASON_CHARACTERS), Storable] | None, Omittable]
+
 
 _EARLIER = tables.EVENTS.where(trust_events.c.report == bindparam("report")).limit(1)
 
@@ -32,7 +30,7 @@ class Report(Input):
     seat: Name
     action_class: ClassName = Field(alias="class")
     event: Annotated[Reportable, Word]
-    reason: Reason = None
+    reason: Annotated[Reason | None, Omittable] = None
     # The reporter's own name for what happened, such as a run's id. Sent again, it counts once.
     id: Annotated[Name | None, Omittable] = None
 
@@ -76,13 +74,9 @@ async def report(vault: Vault, reporter: Principal, given: Report) -> Reported:
                 "event": given.event,
                 "report": key,
             }
-            reason = await sealed(tx, given.reason)
+            reason = await reasons.seal(tx, given.reason)
             tx.record(Entry(Action.TRUST_REPORTED, reporter.actor, reason=reason, data=data))
     return Reported(new, await scorecards.scorecard(vault, reporter, seat.reference))
-
-
-async def sealed(tx: Tx, reason: str | None) -> str | None:
-    return await log.commit_to(tx, screen(reason).text.strip()) if reason else None
 
 
 def _require(allowed: list[str], event: str) -> None:

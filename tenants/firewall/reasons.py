@@ -1,0 +1,21 @@
+"""The reason given for a decision: screened, kept beside the ledger, and passed on with care."""
+
+from tenants.database import Tx
+from tenants.firewall.sentinel import screen
+from tenants.ledger import log
+
+
+def screened(reason: str | None) -> str | None:
+    """Only this form is stored. A blank is no reason."""
+    return screen(reason or "").text.strip() or None
+
+
+async def seal(tx: Tx, reason: str | None, note: str | None = None) -> str | None:
+    """What an entry holds in its place. A reason that is given for a `note` is erased with that note."""
+    words = screened(reason)
+    return await log.commit_to(tx, words, note) if words else None
+
+
+def for_agents(reason: str | None) -> str | None:
+    """It reaches other people's agents with no yes of its own, so one that is aimed at the model does not."""
+    return reason if reason and not screen(reason).injections else None
