@@ -171,6 +171,11 @@ class Card(Brief):
         return self.held and self.kept_at is None
 
     @property
+    def links(self) -> set[str]:
+        """The handles of the notes that it refers to. The reader may not see them all."""
+        return set(filter(None, (*self.parents, *self.supersedes, self.superseded_by, self.duplicate_of)))
+
+    @property
     def first_line(self) -> str:
         return next((line.strip() for line in self.opening.splitlines() if line.strip()), "")
 

@@ -111,9 +111,7 @@ async def authored(vault: Vault, caller: Principal, asked: Authored) -> list[Car
             raise OverLimit(
                 f"That is over the limit of {MOST_LISTED:,} notes. `keepgate rollback` takes them by time."
             )
-        if cards:
-            size = sum(len(f"{card.title}{card.summary or ''}".encode()) for card in cards)
-            await receipts.write(tx, caller, "list", cards, "pointer", size)
+        await receipts.listed(tx, caller, cards)
     return cards
 
 

@@ -114,8 +114,7 @@ async def replay(vault: Vault, admin: Principal, asked: Replay) -> Replayed:
 
     if shifts:
         async with vault.transaction(admin) as tx:
-            size = sum(len(shift.note.title.encode()) for shift in shifts)
-            await receipts.write(tx, admin, "list", (shift.note for shift in shifts), "pointer", size)
+            await receipts.listed(tx, admin, [shift.note for shift in shifts])
     last = page[done - 1] if done < len(page) else None
     return Replayed(
         searched, rulings, shifts, cursors.encode(0, last.written_at, last.handle) if last else None

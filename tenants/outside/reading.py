@@ -96,8 +96,7 @@ async def look(vault: Vault, reader: Principal, asked: Look) -> Seen:
             for slot, handle in chosen.items()
             if (note := whole.get(handle)) and note.state in (State.KEPT, State.STAGED)
         }
-        size = sum(len(note.body.encode()) for note in served.values())
-        rid = await receipts.write(tx, reader, "read", served.values(), "whole", size) if served else None
+        rid = await receipts.read_whole(tx, reader, served.values())
         named = await sight.cards(tx, asked.notes)
     return Seen(served, sorted(handle for handle, card in named.items() if card.state == State.ERASED), rid)
 

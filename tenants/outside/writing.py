@@ -73,7 +73,7 @@ async def write(vault: Vault, writer: Principal, asked: Write) -> Changed:
         # What was there already is read, not written, so it needs a receipt and heeds a freeze.
         storable = note.state != State.HELD and (staged.new or not tx.read_frozen)
         if storable and not staged.new:
-            await receipts.write(tx, writer, "read", [note], "whole", len(note.body.encode()))
+            await receipts.read_whole(tx, writer, [note])
         await make_room(tx, writer, staged.new, waits=True)
     return Changed(slot, staged, own, note if storable else None)
 

@@ -35,18 +35,14 @@ async def dossier(vault: Vault, reader: Principal, reference: str) -> Dossier:
     reader.require_person("review a note")
     async with vault.transaction(reader) as tx:
         note = await sight.note(tx, handle_of(reference))
-        links = [*note.parents, *note.supersedes, note.superseded_by, note.duplicate_of]
-        related = await sight.cards(tx, {handle for handle in links if handle})
+        related = await sight.cards(tx, note.links)
         replaced = list((await sight.whole(tx, note.supersedes)).values())
         winners = {old.superseded_by for old in replaced if old.superseded_by and note.kept_at is None}
         winners -= set(note.supersedes)
         rivals = list((await sight.whole(tx, winners)).values())
     closest = [] if note.kept_at else await _closest(vault, reader, note)
     async with vault.transaction(reader) as tx:
-        served = [note, *replaced, *rivals, *closest]
-        await receipts.write(
-            tx, reader, "read", served, "whole", sum(len(each.body.encode()) for each in served)
-        )
+        await receipts.read_whole(tx, reader, [note, *replaced, *rivals, *closest])
     found = await _diffs([*replaced, *rivals], note)
     return Dossier(note, related, found[: len(replaced)], found[len(replaced) :], closest)
 
@@ -55,7 +51,7 @@ async def compare(vault: Vault, reader: Principal, reference: str, against: str)
     reader.require_person("compare notes")
     async with vault.transaction(reader) as tx:
         new, old = [await sight.note(tx, handle_of(each)) for each in (reference, against)]
-        await receipts.write(tx, reader, "read", [new, old], "whole", len((new.body + old.body).encode()))
+        await receipts.read_whole(tx, reader, [new, old])
     return (await _diffs([old], new))[0]
 
 

@@ -51,10 +51,8 @@ async def read(vault: Vault, reader: Principal, reference: str) -> Reading:
             raise NotFound(
                 f"Not Memory: {lineage.no_longer_current(note, await lineage.successor_of(tx, note))}"
             )
-        links = [*note.parents, *note.supersedes, note.superseded_by, note.duplicate_of]
-        related = await sight.cards(tx, {handle for handle in links if handle})
-        size = len(note.title.encode()) + len(note.body.encode())
-        rid = await receipts.write(tx, reader, "read", [note], "whole", size)
+        related = await sight.cards(tx, note.links)
+        rid = await receipts.read_whole(tx, reader, [note])
     return Reading(note, {h: card for h, card in related.items() if reader.in_person or not card.sealed}, rid)
 
 
@@ -67,7 +65,7 @@ async def read_waiting(vault: Vault, author: Principal, reference: str) -> Note:
             raise missing("waiting note")
         if note.taint and not note.sealed:
             # A policy let it through, so this agent now has tainted text that it may repeat.
-            await receipts.write(tx, author, "read", [note], "whole", len((note.title + note.body).encode()))
+            await receipts.read_whole(tx, author, [note])
     return note
 
 
@@ -122,8 +120,6 @@ async def list_notes(
         when = {"states": past.STATES, "position": then.position} if then else {"states": [state.value]}
         cards = [Card.of(row) for row in await tx.all(query, partitions=ids, **when)]
         shown = cards[:count]
-        if shown:
-            size = sum(len(f"{card.title}{card.summary or ''}".encode()) for card in shown)
-            await receipts.write(tx, reader, "list", shown, "pointer", size)
+        await receipts.listed(tx, reader, shown)
     last = shown[-1] if len(cards) > count else None
     return Page(shown, cursors.encode(0, last.written_at, last.handle) if last else None)

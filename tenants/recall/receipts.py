@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import timedelta
 
 from sqlalchemy import bindparam, delete, select, text
@@ -14,7 +14,7 @@ from tenants.database import TENANT, Tx, in_tenant
 from tenants.events import Served
 from tenants.firewall.sentinel import screen
 from tenants.ledger.entry import Action
-from tenants.note import Brief
+from tenants.note import Brief, Note
 from tenants.principal import Principal
 from tenants.recall import servings
 from tenants.schema import receipts, unanswered
@@ -86,6 +86,18 @@ async def write(
     )
     tx.events.append(Served(tx.tenant_id, rid, kind, reader.actor.seat or reader.id, places, rendition, size))
     return rid
+
+
+async def read_whole(tx: Tx, reader: Principal, served: Collection[Note]) -> str | None:
+    size = sum(len(f"{note.title}{note.body}".encode()) for note in served)
+    return await write(tx, reader, "read", served, "whole", size) if served else None
+
+
+async def listed(tx: Tx, reader: Principal, served: Collection[Brief]) -> None:
+    """For notes that are shown by their title and summary."""
+    if served:
+        size = sum(len(f"{note.title}{note.summary or ''}".encode()) for note in served)
+        await write(tx, reader, "list", served, "pointer", size)
 
 
 async def note_unanswered(tx: Tx, query: str, partition_ids: list[str]) -> None:

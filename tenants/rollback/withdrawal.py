@@ -30,9 +30,7 @@ async def preview(vault: Vault, keeper: Principal, selection: Selection) -> Plan
     async with vault.transaction(keeper, snapshot=True) as tx:
         plan = await _plan(tx, keeper, selection)
         # A restoration is a yes, so its whole text is shown.
-        if shown := [each.note for each in plan.restore]:
-            size = sum(len(f"{note.title}{note.body}".encode()) for note in shown)
-            await receipts.write(tx, keeper, "read", shown, "whole", size)
+        await receipts.read_whole(tx, keeper, [each.note for each in plan.restore])
     return plan
 
 

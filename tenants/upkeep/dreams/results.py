@@ -111,10 +111,8 @@ async def read(vault: Vault, who: Principal, run: str) -> Dream:
         found = await _proposals(tx, parts)
         over = rows.state_of(parts) != "running"
         # An agent is told handles alone.
-        if who.in_person and over and (titled := [each.card for each, _ in found]):
-            await receipts.write(
-                tx, who, "list", titled, "pointer", sum(len(c.title.encode()) for c in titled)
-            )
+        if who.in_person and over:
+            await receipts.listed(tx, who, [each.card for each, _ in found])
         return Dream(
             _summary(who, parts, len(found)),
             reports.scored(parts, *(effect for each, effect in found if each.stands)),
@@ -130,10 +128,7 @@ async def cases(vault: Vault, person: Principal, chosen: Sequence[Proposal]) -> 
     person.require_person("review a dream")
     async with vault.transaction(person) as tx:
         notes = await sight.whole(tx, {h for each in chosen for h in (each.card.handle, *each.sources)})
-        if served := [note for note in notes.values() if note.state != State.ERASED]:
-            await receipts.write(
-                tx, person, "read", served, "whole", sum(len(n.body.encode()) for n in served)
-            )
+        await receipts.read_whole(tx, person, [note for note in notes.values() if note.state != State.ERASED])
     effort = diffs.Effort()
 
     def case(each: Proposal) -> Case:

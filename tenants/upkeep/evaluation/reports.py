@@ -163,7 +163,5 @@ async def _findings(tx: Tx, who: Principal, parts: Sequence[Part], most: int) ->
             card = cards.get(subject)
             if rule is Rule.COVERAGE or (card and card.state != State.ERASED and not sight.expired(card, tx)):
                 found.append(Finding(rule, name, subject, why, card if who.in_person else None))
-    if titled := {each.subject: each.card for each in found if each.card}:
-        size = sum(len(card.title.encode()) for card in titled.values())
-        await receipts.write(tx, who, "list", titled.values(), "pointer", size)
+    await receipts.listed(tx, who, {each.subject: each.card for each in found if each.card}.values())
     return found
