@@ -224,6 +224,10 @@ CARD = _columns(Card)
 NOTE = _columns(Note)
 
 
+def id_of(written_at: datetime, slug: str, handle: str) -> str:
+    return f"{written_at.astimezone(UTC):%Y%m%d}-{slug}-{handle}"
+
+
 def handle_of(reference: str) -> str:
     """The handle in an id, a pointer, a file's path or a handle."""
     found = _REFERENCE.search(reference.strip().lower())
@@ -235,6 +239,11 @@ def handle_of(reference: str) -> str:
 def tag_key(tag: str) -> str:
     """A tag as it is compared."""
     return unicodedata.normalize("NFKC", tag).casefold().strip().removeprefix("#")
+
+
+def steers(*tags: str) -> bool:
+    """Whether one of these tags makes its note a charter or a directive."""
+    return not {CHARTER, DIRECTIVE}.isdisjoint(map(tag_key, tags))
 
 
 def is_record(tags: Sequence[str]) -> bool:

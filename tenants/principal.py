@@ -23,6 +23,11 @@ def seat_name(label: str, agent: str | None) -> str:
     return label if agent is None or label == f"key:{agent}" else f"{label}/{agent}"
 
 
+def agent_in(seat: str) -> str:
+    """The agent in what `seat_name` gave."""
+    return seat.rpartition("/")[2].removeprefix("key:")
+
+
 @dataclass(frozen=True, slots=True)
 class Principal:
     """Only authentication builds one. Every operation takes one."""
@@ -93,6 +98,15 @@ class Principal:
     def require_person(self, to: str) -> None:
         if not self.in_person:
             raise Denied(f"Only a person can {to}, and this token is an agent's. Use a person's token.")
+
+    def require_writing(self, to: str) -> None:
+        if self.read_only:
+            raise Denied(f"This connection or its key is read-only, so it cannot {to}.")
+
+    def require_overseer(self, to: str) -> None:
+        self.require_person(to)
+        if self.roles.isdisjoint((Role.ADMIN, Role.AUDITOR)):
+            raise Denied(f"You need the admin or the auditor role to {to}.")
 
     def require_role(self, role: Role, to: str) -> None:
         self.require_person(to)

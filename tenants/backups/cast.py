@@ -9,6 +9,7 @@ from tenants.directory import keys
 from tenants.directory.identity import DEFAULT_PROVIDER
 from tenants.ledger.entry import Action
 from tenants.ledger.names import Kind, kind_of
+from tenants.principal import agent_in
 
 # The issuer of someone whom the export does not identify. No token has it, so nobody becomes them.
 NO_ISSUER = "urn:keepgate:unknown"
@@ -89,7 +90,7 @@ class Cast:
             kind, name = kind_of(opaque), record["name"]
             if kind in (*_PEOPLE, Kind.PARTITION, Kind.PERSONAL):
                 continue
-            agent = name.rpartition("/")[2].removeprefix("key:")
+            agent = agent_in(name)
             key = f"{self._holder(opaque)}/{agent}" if kind == Kind.SEAT else name
             key = opaque if (kind, key) in taken else key
             taken.add((kind, key))

@@ -13,7 +13,16 @@ from tenants.firewall.enforcement import FIXED_RULES
 from tenants.firewall.policy import CONTENT_RULE
 from tenants.firewall.provenance import FIXED_TAINTS
 from tenants.ledger.entry import Action, commitment
-from tenants.note import CHARTER, CONTENT_FIELDS, DIRECTIVE, PRIORITIES, State, content_of, layer_of, tag_key
+from tenants.note import (
+    CONTENT_FIELDS,
+    PRIORITIES,
+    State,
+    content_of,
+    id_of,
+    layer_of,
+    steers,
+    tag_key,
+)
 from tenants.notes import front_matter, note_file, records, similarity
 from tenants.notes.salience import salience
 
@@ -106,14 +115,14 @@ def _written(note: Replay, entry: Told) -> None:
         taint = taint - {DECLARED} | own
     note.row = content | {
         "handle": file.handle,
-        "id": f"{written.astimezone(UTC):%Y%m%d}-{records.slug(content['title'])}-{file.handle}",
+        "id": id_of(written, records.slug(content["title"]), file.handle),
         "partition_id": entry["partition"],
         "store": store if isinstance(store, str) and SAFE_PATH.fullmatch(store) else FALLBACK_STORE,
         "layer": data.get("layer"),
         "state": State.HELD if held else State.STAGED,
         "held": held,
         "tag_keys": keys,
-        "steers": CHARTER in keys or DIRECTIVE in keys,
+        "steers": steers(*keys),
         "salt": file.salt,
         "commitment": file.commitment,
         "fingerprint": similarity.fingerprint(content["title"], content["body"]),

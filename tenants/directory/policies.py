@@ -69,7 +69,7 @@ _FIRST = Version(0, None, None, "default", len(policy_file.parse(policy_file.DEF
 
 
 async def show(vault: Vault, viewer: Principal, version: int | None = None) -> Shown:
-    _require_viewer(viewer)
+    viewer.require_overseer("see the policy")
     async with vault.transaction(viewer, snapshot=True) as tx:
         row = await stored(tx)
         wanted = row.policy_version if version is None else version
@@ -94,7 +94,7 @@ async def show(vault: Vault, viewer: Principal, version: int | None = None) -> S
 
 async def versions(vault: Vault, viewer: Principal) -> list[Version]:
     """Newest first."""
-    _require_viewer(viewer)
+    viewer.require_overseer("see the policy")
     async with vault.transaction(viewer) as tx:
         return [version for version, _ in await _history(tx)]
 
@@ -133,12 +133,6 @@ async def set_policy(vault: Vault, admin: Principal, new: NewPolicy) -> Saved:
         version = (await stored(tx)).policy_version
     advice = _checked(text, config)
     return Saved(advice.rules, advice.warnings, version, bool(found))
-
-
-def _require_viewer(viewer: Principal) -> None:
-    viewer.require_person("see the policy")
-    if Role.AUDITOR not in viewer.roles:
-        viewer.require_role(Role.ADMIN, "see the policy")
 
 
 def _checked(text: str, config: TenantConfig) -> Checked:

@@ -9,7 +9,7 @@ from tenants.database import Tx, in_tenant
 from tenants.erasure import copies, repeats, wiping
 from tenants.erasure.copies import Copy
 from tenants.erasure.repeats import Repeats
-from tenants.errors import Denied, NotFound
+from tenants.errors import NotFound
 from tenants.firewall import reasons
 from tenants.ledger.entry import Action, Entry
 from tenants.note import NOTE, Note, handle_of
@@ -58,8 +58,7 @@ async def erase(vault: Vault, admin: Principal, reference: str, reason: str, doo
 
 def require_eraser(person: Principal, role: Role, to: str) -> None:
     person.require_role(role, to)
-    if person.read_only:
-        raise Denied(f"This connection is read-only, so it cannot {to}.")
+    person.require_writing(to)
 
 
 async def reasoned(tx: Tx, action: Action, person: Principal, door: Door, reason: str) -> Entry:

@@ -15,6 +15,7 @@ from tenants.ledger import names as ledger_names
 from tenants.ledger.entry import Action, Actor, Datum, Entry
 from tenants.note import ERASED
 from tenants.notes import records
+from tenants.principal import agent_in
 from tenants.recall.servings import LOCK as TALLY
 from tenants.schema import (
     chat_keeps,
@@ -98,7 +99,7 @@ async def seats_of(tx: Tx, holders: Sequence[str]) -> list[Any]:
     found = []
     async for rows in ranges.pages(tx, _SEATS, names.c.id):
         for row in rows:
-            agent = row.name.rpartition("/")[2].removeprefix("key:")
+            agent = agent_in(row.name)
             if any(hashlib.sha256(f"{who}/{agent}".encode()).digest() == row.key for who in holders):
                 found.append(row)
     return found

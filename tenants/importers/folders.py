@@ -12,7 +12,7 @@ from tenants.importers import rules
 from tenants.importers.entries import Entry, Found, Read, Skipped, each_file, origin_of, tagged
 from tenants.importers.header import split_header
 from tenants.importers.markdown import KEYS, document_of, line, markdown_files, name_of, read_text
-from tenants.note import CHARTER, DIRECTIVE, tag_key
+from tenants.note import steers
 
 _CODE = r"^[ \t]*+(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+).*?(?:\n[ \t]*+(?P=fence)|\Z)|`[^`\n]*+`"
 # Code and links come first in each, so that what they hold is stepped over.
@@ -92,7 +92,7 @@ def _inline_tags(body: str) -> list[str]:
 
 def _harmless(tags: list[str]) -> list[str]:
     """A word in passing does not put a note into every agent's boot pack."""
-    return [tag for tag in tags if tag_key(tag) not in (CHARTER, DIRECTIVE)]
+    return [tag for tag in tags if not steers(tag)]
 
 
 def _template_folders(root: Path) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from tenants.errors import Invalid
 from tenants.importers.entries import Entry, Failed, Found, Read, origin_of, tagged
 from tenants.importers.markdown import document_of, line, name_of, read_text, shortened
 from tenants.importers.records import MAX_EXPORT_BYTES, values, words
-from tenants.note import CHARTER, DIRECTIVE, tag_key
+from tenants.note import steers
 
 
 @dataclass
@@ -68,7 +68,7 @@ def _entry(file: Path, name: str, title: str, entity: _Entity) -> Entry:
     ]
     document = document_of({"title": title, "kind": "fact"}, "\n\n".join(filter(None, sections)), name)
     # An agent chose the type, and must not choose what steers every other agent.
-    document = tagged(document, [entity.type] * (tag_key(entity.type) not in (CHARTER, DIRECTIVE)))
+    document = tagged(document, [entity.type] * (not steers(entity.type)))
     path = shortened(f"{name}#{title}", limits.SOURCE_CHARACTERS)
     return Entry(name, document, path, origin_of(file, title))
 

@@ -5,7 +5,6 @@ import re
 import secrets
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC
 from operator import attrgetter
 from typing import Any
 
@@ -18,7 +17,7 @@ from tenants.errors import Conflict
 from tenants.events import FilesDue
 from tenants.firewall import descent
 from tenants.ledger.entry import Action, Actor, Entry
-from tenants.note import OPENING_CHARACTERS, Note, State
+from tenants.note import OPENING_CHARACTERS, Note, State, id_of
 from tenants.notes import duplicates
 from tenants.recall import index
 from tenants.schema import file_marks, notes, partitions
@@ -47,7 +46,7 @@ def slug(title: str) -> str:
 def named(tx: Tx, values: Mapping[str, Any]) -> Note:
     """A new note, under a random handle that may prove to be taken."""
     handle = secrets.token_hex(4)
-    id_ = f"{tx.now.astimezone(UTC):%Y%m%d}-{slug(values['title'])}-{handle}"
+    id_ = id_of(tx.now, slug(values["title"]), handle)
     given = {**values, "handle": handle, "id": id_, "opening": values["body"][:OPENING_CHARACTERS]}
     known: list[Any] = [given.get(name) for name in _FIELDS]
     return Note(*known)

@@ -21,7 +21,7 @@ from tenants.firewall import enforcement, policy_file
 from tenants.firewall.policy import UNKEPT_TEXT, Policy, Ruling, Write
 from tenants.inputs import Name, Omittable
 from tenants.note import Card, Note, State
-from tenants.principal import Principal, Role
+from tenants.principal import Principal, Role, agent_in
 from tenants.recall import cursors, receipts
 from tenants.recall.retrieve import Scope
 from tenants.schema import notes
@@ -123,8 +123,7 @@ async def replay(vault: Vault, admin: Principal, asked: Replay) -> Replayed:
 
 def _as_write(reader: Principal, note: Note, teams: Sequence[str]) -> Write:
     """A stored note as the policy saw it, with any taint that has been cleared since."""
-    # A seat is `person/agent`, or `key:agent` for a workload's key.
-    agent = note.author.rpartition("/")[2].removeprefix("key:") if note.seat_id else None
+    agent = agent_in(note.author) if note.seat_id else None
     write = enforcement.write_of(
         note, reader.tenant.partition_names[note.partition_id], note.store, agent, teams
     )

@@ -11,13 +11,12 @@ from tenants.firewall import enforcement, lineage, policy, provenance
 from tenants.firewall.lineage import Lineage
 from tenants.ledger.entry import Action, Entry, commitment, new_salt
 from tenants.note import (
-    CHARTER,
-    DIRECTIVE,
     PRIORITIES,
     Layer,
     Note,
     State,
     content_of,
+    steers,
     tag_key,
 )
 from tenants.notes import similarity
@@ -143,7 +142,7 @@ def words_of(text: Screened) -> tuple[str, str, str]:
 
 def _project(writer: Principal, draft: Draft, line: Lineage) -> str | None:
     """An edit stays with those who had the note, wherever it was written."""
-    if draft.partition == personal.NAME and not {CHARTER, DIRECTIVE}.isdisjoint(map(tag_key, draft.tags)):
+    if draft.partition == personal.NAME and steers(*draft.tags):
         # A person's directive follows them into every project, unless it names one.
         return draft.project
     if draft.project or not line.edits:
@@ -160,7 +159,7 @@ def as_written(writer: Principal, text: Screened, line: Lineage) -> dict[str, An
         **{name: getattr(source, name) for name in ("source", "model", "run")},
         "tags": list(draft.tags),
         "tag_keys": keys,
-        "steers": CHARTER in keys or DIRECTIVE in keys,
+        "steers": steers(*keys),
         "priority": PRIORITIES.index(draft.priority),
         "project": _project(writer, draft, line),
         "layer": Layer.PERSONAL if draft.partition == personal.NAME else Layer.WORK,

@@ -1,12 +1,12 @@
 """What is left of an erased note: its place in a lineage, and nothing that its text could be guessed from."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from tenants.firewall.provenance import in_fixed_words
 from tenants.ledger.entry import Action
-from tenants.note import ERASED, Card, Note, State, layer_of
+from tenants.note import ERASED, Card, Note, State, id_of, layer_of
 
 # Every column of `notes` is in one of these three. A test holds that, so a new one cannot be forgotten.
 BLANK: Mapping[str, Any] = {
@@ -82,4 +82,4 @@ def is_blank(note: Note) -> bool:
 
 
 def _id(handle: str, written_at: datetime) -> str:
-    return f"{written_at.astimezone(UTC):%Y%m%d}-erased-{handle}"
+    return id_of(written_at, State.ERASED, handle)

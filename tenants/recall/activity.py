@@ -8,7 +8,7 @@ from sqlalchemy import Column, Select, select, text, tuple_
 
 from tenants.database import in_tenant
 from tenants.directory import people
-from tenants.errors import Denied, Invalid
+from tenants.errors import Invalid
 from tenants.events import tokens
 from tenants.ledger import names
 from tenants.principal import Principal, Role
@@ -79,7 +79,7 @@ class HandoffRecord:
 
 async def costs(vault: Vault, viewer: Principal, days: int = 30) -> Costs:
     """Tokens served over the last `days` days, by the tenant's time zone."""
-    _require_overseer(viewer, "see costs")
+    viewer.require_overseer("see costs")
     if not 1 <= days <= MOST_DAYS:
         raise Invalid(f"`days` is outside the limit of 1 to {MOST_DAYS}.")
     zone = viewer.tenant.time_zone
@@ -143,7 +143,7 @@ async def list_receipts(
 async def list_handoffs(
     vault: Vault, viewer: Principal, *, cursor: str | None = None, count: int
 ) -> tuple[list[HandoffRecord], str | None]:
-    _require_overseer(viewer, "list handoffs")
+    viewer.require_overseer("list handoffs")
     column = handoffs.c
     chosen = select(
         column.handle, column.written_at, column.author, column.project, column.usage, column.trigger
@@ -154,12 +154,6 @@ async def list_handoffs(
         )
     found = [HandoffRecord(*row) for row in rows[:count]]
     return found, cursors.encode(0, found[-1].time, found[-1].id) if len(rows) > count else None
-
-
-def _require_overseer(viewer: Principal, to: str) -> None:
-    viewer.require_person(to)
-    if viewer.roles.isdisjoint((Role.ADMIN, Role.AUDITOR)):
-        raise Denied(f"You need the admin or the auditor role to {to}.")
 
 
 def _page(

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
@@ -12,11 +12,11 @@ from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from tenants import limits, sight
 from tenants.database import TENANT, Tx, in_tenant
-from tenants.errors import Denied
 from tenants.events import HandedOff
 from tenants.firewall.sentinel import screen
 from tenants.inputs import Input, Number, Omittable, Storable, Word
 from tenants.ledger.entry import Action, Datum, Entry, commitment, new_salt
+from tenants.note import id_of
 from tenants.principal import Principal
 from tenants.schema import handoffs
 from tenants.trust import scorecards
@@ -71,12 +71,11 @@ class Handoff:
 
     @property
     def id(self) -> str:
-        return f"{self.written_at.astimezone(UTC):%Y%m%d}-handoff-{self.handle}"
+        return id_of(self.written_at, "handoff", self.handle)
 
 
 async def hand_off(vault: Vault, writer: Principal, boundary: Boundary) -> Handoff:
-    if writer.read_only:
-        raise Denied("This connection or its key is read-only, and a handoff is a write.")
+    writer.require_writing("hand off")
     found = screen(boundary.cut or "")
     salt, scope = new_salt(), list(writer.read)
     async with vault.transaction(writer) as tx:

@@ -5,7 +5,7 @@ import secrets
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -19,7 +19,7 @@ from tenants.errors import Denied, OverLimit
 from tenants.firewall.sentinel import screen
 from tenants.inputs import Input, NotBlank, Omittable, Storable
 from tenants.ledger.entry import Action, Actor, Datum, Entry, commitment, new_salt
-from tenants.note import EXPIRED, FORGOTTEN, timestamp
+from tenants.note import EXPIRED, FORGOTTEN, id_of, timestamp
 from tenants.principal import Principal
 from tenants.recall import budget, receipts
 from tenants.recall.passages import best_passage
@@ -52,7 +52,7 @@ class Thought:
 
     @property
     def id(self) -> str:
-        return f"{self.written_at.astimezone(UTC):%Y%m%d}-{LAYER}-{self.handle}"
+        return id_of(self.written_at, LAYER, self.handle)
 
 
 _FIELDS = [field.name for field in fields(Thought)]
@@ -77,8 +77,7 @@ _EXPIRE = delete(journal).where(in_tenant(journal), journal.c.handle.in_(_DUE)).
 async def write(vault: Vault, writer: Principal, reflection: Reflection) -> tuple[Thought, Sequence[str]]:
     """The entry, and the names of the rules that took a secret out of it."""
     _require_person(writer)
-    if writer.read_only:
-        raise Denied("This connection or its key is read-only, and a journal entry is a write.")
+    writer.require_writing("write a journal entry")
     found, salt, ttl = screen(reflection.text), new_salt(), reflection.ttl or DEFAULT_TTL
     private = {"author_id": writer.id, "scope": list(writer.read), "salt": salt}
     words = sorted(set(terms(found.text)))

@@ -8,7 +8,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from tenants import sight
 from tenants.database import TENANT, among, in_tenant
-from tenants.errors import AlreadyDecided, Denied, NotFound
+from tenants.errors import AlreadyDecided, NotFound
 from tenants.inputs import Input, Name, Word
 from tenants.ledger.entry import Action, Entry
 from tenants.note import Card, State
@@ -42,8 +42,7 @@ class Outcome(Input):
 
 async def report(vault: Vault, caller: Principal, outcome: Outcome) -> list[Card]:
     """Returns the notes moved: those on the receipt that are still Memory within the caller's walls."""
-    if caller.read_only:
-        raise Denied("This connection or its key is read-only, and an outcome changes ranking.")
+    caller.require_writing("report an outcome")
     rid, step = outcome.rid.strip().lower(), 1 if outcome.verdict == "approved" else -1
     async with vault.transaction(caller) as tx:
         receipt = await tx.first(_RECEIPT, rid=rid)

@@ -9,7 +9,7 @@ from tenants.autonomy import ActionClass
 from tenants.database import Tx, among, in_tenant
 from tenants.directory import people
 from tenants.ledger import names
-from tenants.principal import Principal
+from tenants.principal import Principal, agent_in
 from tenants.schema import trust_sums
 from tenants.trust import levels, seats, tables
 from tenants.trust.levels import Standing
@@ -59,7 +59,7 @@ async def scorecards(
         holders = await people.by_ids(tx, {row.holder_id for row in rows})
         known = await names.names_of(tx, [row.seat_id for row in rows])
         found = (
-            Seat(row.seat_id, holders[row.holder_id], seats.agent_in(known[row.seat_id]))
+            Seat(row.seat_id, holders[row.holder_id], agent_in(known[row.seat_id]))
             for row in rows
             if row.holder_id in holders and row.seat_id in known
         )

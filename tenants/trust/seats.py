@@ -90,10 +90,6 @@ async def id_for(tx: Tx, seat: Seat) -> str:
     return seat.id or await names.id_for(tx, names.Kind.SEAT, seat.reference, seat.name)
 
 
-def agent_in(name: str) -> str:
-    return _parts(name)[1] if "/" in name or name.startswith("key:") else name
-
-
 def _parts(name: str) -> tuple[str, str]:
     who, slash, agent = name.strip().rpartition("/")
     if slash and who and agent:

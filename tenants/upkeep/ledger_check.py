@@ -17,7 +17,7 @@ from tenants.ledger.merkle import Frontier, leaf_hash
 from tenants.ledger.period import stamp
 from tenants.ledger.signed_note import Verifier
 from tenants.ledger.statements import fields_of
-from tenants.note import CHARTER, DIRECTIVE, Note, State, layer_of, tag_key
+from tenants.note import Note, State, layer_of, steers
 from tenants.notes import tombstone
 from tenants.schema import ledger_entries, notes
 from tenants.tenant import Tenant
@@ -117,7 +117,7 @@ def _disagreement(note: Note, told: dict[str, Any]) -> str | None:
         return "the ledger does not agree on which seat wrote it, or on whether it was held"
     if (note.expires_at is not None) != told.get("expires"):
         return "the ledger does not agree on whether it expires"
-    if note.steers == {CHARTER, DIRECTIVE}.isdisjoint(map(tag_key, note.tags)):
+    if note.steers != steers(*note.tags):
         return "the tags that the ledger commits to do not agree on whether it steers agents"
     return None
 
