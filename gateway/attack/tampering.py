@@ -12,8 +12,7 @@ from sqlalchemy import bindparam, select
 from gateway.attack.callers import Inconclusive
 from gateway.attack.scene import FROM_THE_WEB, OUTSIDER, OVERSEER, TITLE, Outcome, Result, Scene
 from tenants.database import Tx, in_tenant
-from tenants.directory import manage
-from tenants.directory.walls import Walls
+from tenants.directory.walls import walls_now
 from tenants.ledger.entry import Action, commitment
 from tenants.note import NOTE, Note, State, handle_of
 from tenants.notes import records
@@ -122,4 +121,4 @@ async def _row(tx: Tx, note: str) -> Note:
 
 async def _change(tx: Tx, row: Note, **changes: Any) -> Note:
     """All that the gateway would write, but for the entry."""
-    return await records.change(tx, Walls.from_row(await manage.stored(tx)).tenant, row, **changes)
+    return await records.change(tx, (await walls_now(tx)).tenant, row, **changes)

@@ -23,6 +23,7 @@ from tenants.database import Tx, among, in_tenant
 from tenants.directory import apply, changes, policy_entries
 from tenants.directory.config import TenantConfig
 from tenants.directory.ownership import in_force
+from tenants.directory.walls import stored
 from tenants.erasure import replay as erasures
 from tenants.errors import Invalid
 from tenants.ledger.entry import Action, Actor, Entry
@@ -50,7 +51,6 @@ _SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
 _ACTIONS = frozenset(Action)
 _FILE_BYTES = 16 * limits.BODY_BYTES
 
-_TENANT = select(tenants).where(in_tenant(tenants))
 _HISTORY = (
     select(ledger_entries.c.note, ledger_entries.c.leaf)
     .where(in_tenant(ledger_entries), ledger_entries.c.note == among("handles"))
@@ -134,7 +134,7 @@ class FromVault:
         await trust.compute(tx)
         await erasures.unname(tx, erased)
         found = changes.between(TenantConfig(id=self.tenant_id), config)
-        await apply.save(tx, Actor(), await tx.first(_TENANT), declared, managed, found)
+        await apply.save(tx, Actor(), await stored(tx), declared, managed, found)
 
         warnings = [] if live else ["It has no walls, so nobody can enter until you run `keepgate apply`."]
         if config.policy is None and await tx.scalar(policy_entries.NEWEST_FIRST.limit(1)):

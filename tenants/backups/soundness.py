@@ -6,11 +6,11 @@ from collections.abc import Set
 from sqlalchemy import bindparam, select, text
 
 from tenants.database import Tx, in_tenant
-from tenants.directory.walls import Walls
+from tenants.directory.walls import walls_now
 from tenants.errors import Invalid
 from tenants.keyring import Keyring, new_secret
 from tenants.note import NOTE, Note, State
-from tenants.schema import notes, tenants
+from tenants.schema import notes
 from tenants.tenant import Tenant
 from tenants.upkeep import ledger_check
 from tenants.upkeep.findings import Report
@@ -19,7 +19,6 @@ BATCH = 500
 # Steps that cannot climb, and cannot hide.
 SAFE_PATH = re.compile(r"(?:[a-z0-9_][a-z0-9_-]{0,99}/)*[a-z0-9_][a-z0-9_-]{0,99}")
 
-_TENANT = select(tenants).where(in_tenant(tenants))
 _NOTES = (
     select(*NOTE)
     .where(in_tenant(notes), notes.c.handle > bindparam("after"))
@@ -33,7 +32,7 @@ _ALTERED_TEXT = text("""
 
 
 async def stored_tenant(tx: Tx) -> Tenant:
-    return Walls.from_row((await tx.run(_TENANT)).one()).tenant
+    return (await walls_now(tx)).tenant
 
 
 async def first_fault(tx: Tx, lost: Set[str] = frozenset()) -> str | None:

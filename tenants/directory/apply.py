@@ -12,13 +12,13 @@ from tenants.directory import changes, policy_entries
 from tenants.directory.changes import Change
 from tenants.directory.config import Config, TenantConfig
 from tenants.directory.ownership import in_force, unshadowed
+from tenants.directory.walls import stored
 from tenants.ledger import log
 from tenants.ledger.entry import Action, Actor, Entry
 from tenants.ledger.names import Kind, new_id
 from tenants.schema import partitions, quotas, tenants
 from tenants.vault import Vault
 
-_TENANT = select(tenants).where(in_tenant(tenants))
 _DECLARED = select(tenants.c.tenant_id, tenants.c.declared).where(tenants.c.tenant_id == among("ids"))
 _SAVE = update(tenants).where(in_tenant(tenants))
 
@@ -51,13 +51,13 @@ async def seed(vault: Vault, tenant: TenantConfig) -> None:
     declared = {"tenant": {"id": managed.pop("id")}, "providers": []}
     async with vault.transaction(tenant.id) as tx:
         await tx.lock("walls")
-        if await tx.first(_TENANT) is None:
+        if await stored(tx) is None:
             found = changes.between(TenantConfig(id=tenant.id), in_force(declared, managed))
             await save(tx, Actor(), await _create(tx), declared, managed, found)
 
 
 async def _apply(tx: Tx, declared: dict[str, Any], dry_run: bool) -> list[Change]:
-    row = await tx.first(_TENANT)
+    row = await stored(tx)
     if row and row.declared == declared:
         return []
     managed = unshadowed(declared, row.managed) if row else {}
@@ -115,4 +115,4 @@ async def _create(tx: Tx) -> Any:
     )
     await tx.insert(quotas, notes=0)
     await log.create(tx)
-    return await tx.first(_TENANT)
+    return await stored(tx)

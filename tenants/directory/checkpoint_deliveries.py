@@ -11,8 +11,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from tenants.database import TENANT, in_tenant
 from tenants.directory import digests, webhook_secrets
-from tenants.directory.manage import stored
-from tenants.directory.walls import Walls
+from tenants.directory.walls import Walls, stored, walls_now
 from tenants.ledger import proofs, signing
 from tenants.ledger.checkpoint import Checkpoint
 from tenants.principal import Principal, Role
@@ -109,7 +108,7 @@ async def settle(vault: Vault, walls: Walls, delivery: Delivery, fault: str | No
 async def state(vault: Vault, auditor: Principal) -> Webhook | None:
     auditor.require_role(Role.AUDITOR, "see the auditor's webhook")
     async with vault.transaction(auditor) as tx:
-        walls = Walls.from_row(await stored(tx))
+        walls = await walls_now(tx)
         row = await tx.first(_STATE, to=_address(walls))
     if not (host := urlsplit(walls.config.auditor_webhook or "").hostname):
         return None

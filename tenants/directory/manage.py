@@ -14,14 +14,13 @@ from tenants.directory.config import Selector, TenantConfig
 from tenants.directory.edits import Edit, edited, implied
 from tenants.directory.ownership import RIGHTS, Document, in_force, unshadowed
 from tenants.directory.people import Person
-from tenants.directory.walls import Walls
+from tenants.directory.walls import Walls, stored
 from tenants.errors import Conflict, Denied, Invalid
 from tenants.ledger.entry import Action, Entry
 from tenants.principal import Principal, Role
-from tenants.schema import notes, tenants
+from tenants.schema import notes
 from tenants.vault import Vault
 
-_TENANT = select(tenants).where(in_tenant(tenants))
 _IN_PARTITION = select(func.count()).where(in_tenant(notes), notes.c.partition_id == bindparam("partition"))
 _OPEN = _IN_PARTITION.where(notes.c.state.in_(["staged", "held", "kept"]))
 _ANY = _IN_PARTITION.where(notes.c.state.is_not(None))
@@ -156,10 +155,6 @@ async def lock_walls(tx: Tx, editor: Principal) -> tuple[Any, Principal]:
     return row, replace(
         editor, roles=editor.roles & rights.roles, owns=tuple(sorted(rights.owns & set(editor.owns)))
     )
-
-
-async def stored(tx: Tx) -> Any:
-    return (await tx.run(_TENANT)).one()
 
 
 async def flag_self_grant(tx: Tx, admin: Principal, opened: list[str]) -> None:

@@ -12,8 +12,9 @@ from tenants.database import Tx
 from tenants.directory import changes, policy_entries
 from tenants.directory.apply import save
 from tenants.directory.config import RESERVED_PARTITIONS, TenantConfig
-from tenants.directory.manage import lock_walls, stored
+from tenants.directory.manage import lock_walls
 from tenants.directory.ownership import in_force, unshadowed
+from tenants.directory.walls import stored
 from tenants.errors import Conflict, Denied, NotFound
 from tenants.firewall import policy_advice, policy_file
 from tenants.inputs import Input, Storable

@@ -8,10 +8,10 @@ from tenants.database import in_tenant
 from tenants.directory import people
 from tenants.directory.config import Selector
 from tenants.directory.edits import implied
-from tenants.directory.manage import lock_walls, stored
+from tenants.directory.manage import lock_walls
 from tenants.directory.ownership import RIGHTS
 from tenants.directory.people import Person
-from tenants.directory.walls import Walls, role_holders
+from tenants.directory.walls import Walls, role_holders, walls_now
 from tenants.errors import Invalid
 from tenants.ledger.entry import Action, Entry
 from tenants.principal import Principal, Role
@@ -53,7 +53,7 @@ async def members(
     """People and workloads that have called, in order of `Person.sort_key`, which `after` takes."""
     admin.require_role(Role.ADMIN, "list people")
     async with vault.transaction(admin) as tx:
-        walls = Walls.from_row(await stored(tx))
+        walls = await walls_now(tx)
         return [_member(walls, person) for person in await people.page(tx, search, after, count)]
 
 
@@ -63,7 +63,7 @@ async def reach(vault: Vault, viewer: Principal, who: str | None = None) -> Reac
     if who is not None:
         viewer.require_role(Role.ADMIN, "see what someone else can reach")
     async with vault.transaction(viewer) as tx:
-        walls, person = Walls.from_row(await stored(tx)), await people.find(tx, who or viewer.id)
+        walls, person = await walls_now(tx), await people.find(tx, who or viewer.id)
     config, identity = walls.config, person.identity()
 
     def matched(selector: Selector) -> str | None:
@@ -101,7 +101,7 @@ async def suspend(vault: Vault, admin: Principal, who: str, *, suspended: bool =
             await tx.run(_SAVE, suspended=[*others, key] if suspended else others, version=row.version + 1)
             action = Action.PERSON_SUSPENDED if suspended else Action.PERSON_REINSTATED
             tx.record(Entry(action, admin.actor, data={"who": person.id}))
-        return _member(Walls.from_row(await stored(tx)), person)
+        return _member(await walls_now(tx), person)
 
 
 def _member(walls: Walls, person: Person) -> Member:

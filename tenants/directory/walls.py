@@ -7,12 +7,18 @@ from datetime import datetime
 from typing import Any, Self
 from zoneinfo import ZoneInfo
 
+from sqlalchemy import select
+
 from tenants import personal
+from tenants.database import Tx, in_tenant
 from tenants.directory.config import Membership, Selector, TenantConfig
 from tenants.directory.identity import Identity, Provider, claim_at
 from tenants.directory.ownership import in_force
 from tenants.principal import Role
+from tenants.schema import tenants
 from tenants.tenant import Partition, Tenant
+
+_STORED = select(tenants).where(in_tenant(tenants))
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +126,15 @@ class Walls:
             return f"in group {', '.join(sorted(groups))}"
         named = (who for who in selector.people if who == identity.subject or who.lower() == identity.email)
         return next((f"named as {who}" for who in named), None)
+
+
+async def stored(tx: Tx) -> Any:
+    """The tenant's row as it stands, or None before it is made. A replica's copy can be a second old."""
+    return await tx.first(_STORED)
+
+
+async def walls_now(tx: Tx) -> Walls:
+    return Walls.from_row(await stored(tx))
 
 
 def role_holders(config: TenantConfig) -> dict[Role, Selector]:

@@ -6,8 +6,7 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.dialects.postgresql import insert
 
 from tenants.database import TENANT, Tx, in_tenant
-from tenants.directory.manage import stored
-from tenants.directory.walls import Walls
+from tenants.directory.walls import Walls, walls_now
 from tenants.errors import NotFound
 from tenants.inputs import shown
 from tenants.keyring import Keyring
@@ -35,7 +34,7 @@ def signing_keys(keyring: Keyring, tenant: Tenant, team: str) -> list[bytes]:
 async def show(vault: Vault, admin: Principal, team: str) -> str:
     admin.require_role(Role.ADMIN, "see a webhook's secret")
     async with vault.transaction(admin) as tx:
-        if team not in Walls.from_row(await stored(tx)).config.teams:
+        if team not in (await walls_now(tx)).config.teams:
             raise NotFound(f"There is no team `{shown(team)}`.")
         return await _hand_out(tx, vault.keyring, admin.tenant, team)
 

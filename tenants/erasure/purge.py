@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlalchemy import func, select
 
 from tenants.database import Tx, in_tenant
-from tenants.directory.walls import Walls
+from tenants.directory.walls import Walls, walls_now
 from tenants.erasure import copies, ranges, traces, wiping
 from tenants.erasure.copies import Copy
 from tenants.erasure.erase import reasoned, require_eraser
@@ -22,7 +22,7 @@ from tenants.note import State
 from tenants.notes import volume
 from tenants.notes.erased_files import GIT
 from tenants.principal import Principal, Role
-from tenants.schema import handoffs, journal, ledger_entries, ledger_texts, notes, people, quotas, tenants
+from tenants.schema import handoffs, journal, ledger_entries, ledger_texts, notes, people, quotas
 from tenants.scope import listed
 from tenants.tenant import Door
 from tenants.vault import Vault
@@ -30,7 +30,6 @@ from tenants.vault import Vault
 # One call erases notes for this long, and the caller calls again.
 SECONDS = 20
 
-_TENANT = select(tenants).where(in_tenant(tenants))
 _COUNT = select(func.greatest(quotas.c.notes, 0)).where(in_tenant(quotas))
 _PURGES = (
     select(ledger_entries.c.leaf)
@@ -65,7 +64,7 @@ async def purge(vault: Vault, admin: Principal, asked: Purge, door: Door) -> Pur
             f"You are calling the tenant `{admin.tenant.id}`, and named another. Nothing was erased."
         )
     async with vault.transaction(admin) as tx:
-        refusal = _still_open(Walls.from_row(await tx.first(_TENANT)))
+        refusal = _still_open(await walls_now(tx))
         found = Purged(await tx.scalar(_COUNT), False, refusal, await copies.out_of_reach(vault, tx, []))
         if asked.dry_run:
             return found

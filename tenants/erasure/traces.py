@@ -10,6 +10,7 @@ from sqlalchemy import Column, Delete, and_, bindparam, delete, func, select, up
 
 from tenants.database import Tx, among, in_tenant
 from tenants.directory.people import credential_name
+from tenants.directory.walls import stored
 from tenants.erasure import ranges, wiping
 from tenants.ledger import names as ledger_names
 from tenants.ledger.entry import Action, Actor, Datum, Entry
@@ -65,7 +66,6 @@ _CHANGE = update(notes).where(in_tenant(notes), notes.c.handle == bindparam("whi
 _TEXTS = select(ledger_texts).where(in_tenant(ledger_texts), ledger_texts.c.commitment == among("ids"))
 _PEOPLE = select(people).where(in_tenant(people), people.c.id == among("ids"))
 _RENAME = update(people).where(in_tenant(people), people.c.id == bindparam("who"))
-_TENANT = select(tenants).where(in_tenant(tenants))
 # Replicas poll both, and then forget whose token has which id.
 _RENEW = (
     update(tenants).where(in_tenant(tenants)).values(version=tenants.c.version + 1, created_at=func.now())
@@ -116,7 +116,7 @@ async def aliases_of(tx: Tx, holders: Sequence[str]) -> list[Any]:
 
 
 async def settings(tx: Tx) -> str:
-    row = (await tx.run(_TENANT)).one()
+    row = await stored(tx)
     return json.dumps([row.declared, row.managed], ensure_ascii=False)
 
 
@@ -127,7 +127,7 @@ def in_use(name: str, settings: str) -> bool:
 
 async def barred(tx: Tx, person: Any) -> bool:
     """Whether they are suspended or frozen, which holds only while their token can be recognised."""
-    row = (await tx.run(_TENANT)).one()
+    row = await stored(tx)
     return [person.issuer, person.subject] in row.suspended or bool(row.frozen.get(person.id))
 
 

@@ -13,9 +13,8 @@ from sqlalchemy import Text, bindparam, select, true, tuple_
 from tenants import scope, sight
 from tenants.database import Tx, each
 from tenants.directory import people
-from tenants.directory.manage import stored
 from tenants.directory.policies import Draft
-from tenants.directory.walls import Walls
+from tenants.directory.walls import Walls, walls_now
 from tenants.errors import NotFound
 from tenants.firewall import enforcement, policy_file
 from tenants.firewall.policy import UNKEPT_TEXT, Policy, Ruling, Write
@@ -85,7 +84,7 @@ async def replay(vault: Vault, admin: Principal, asked: Replay) -> Replayed:
     deadline = time.monotonic() + _SECONDS
     async with vault.transaction(admin) as tx:
         searched = scope.readable(tx, admin, asked.partitions)
-        walls = Walls.from_row(await stored(tx))
+        walls = await walls_now(tx)
         _, before, handle = cursors.decode(asked.cursor) if asked.cursor else (0, tx.now, "g")
         states = [state.value for state in State if state is not State.ERASED]
         place = {"partitions": admin.partition_ids(searched), "states": states}

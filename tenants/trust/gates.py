@@ -3,8 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tenants.autonomy import ActionClass, Gate, spelled
-from tenants.directory.manage import stored
-from tenants.directory.walls import Walls
+from tenants.directory.walls import walls_now
 from tenants.errors import Denied, NotFound
 from tenants.inputs import shown
 from tenants.principal import Principal
@@ -39,7 +38,7 @@ async def ask(vault: Vault, caller: Principal, name: str, seat_name: str | None)
             view = replace(view, partitions=frozenset())
         seat = await seats.find(tx, caller, seat_name, anyones=caller.acts_as != "agent")
         (card,) = await scorecards.cards_of(tx, [seat], view)
-        suspended = Walls.from_row(await stored(tx)).has_suspended(seat.holder.identity())
+        suspended = (await walls_now(tx)).has_suspended(seat.holder.identity())
     why = (
         f"{seat.holder.label} is suspended" if suspended else obstacle(gate, card.classes[gate.action_class])
     )

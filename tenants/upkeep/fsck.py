@@ -8,11 +8,11 @@ from pathlib import Path
 from sqlalchemy import bindparam, select
 
 from tenants.database import in_tenant
-from tenants.directory.walls import Walls
+from tenants.directory.walls import walls_now
 from tenants.errors import Conflict
 from tenants.note import NOTE, Note, State
 from tenants.notes import note_file, volume
-from tenants.schema import file_marks, notes, tenants
+from tenants.schema import file_marks, notes
 from tenants.tenant import Tenant
 from tenants.trust import replay
 from tenants.upkeep import ledger_check
@@ -31,7 +31,6 @@ _NOTES = (
     .limit(BATCH)
 )
 _MARKS = select(file_marks.c.handle, file_marks.c.stale_path).where(in_tenant(file_marks))
-_TENANT = select(tenants).where(in_tenant(tenants))
 
 
 async def check(
@@ -49,7 +48,7 @@ async def check(
         # Taken once no file can change, so that no file is newer than the snapshot.
         async with vault.transaction(tenant, snapshot=True, patient=True) as tx:
             # The files of a partition newer than the caller's walls are no strays.
-            tenant = Walls.from_row(await tx.first(_TENANT)).tenant
+            tenant = (await walls_now(tx)).tenant
             await ledger_check.check_tree(tx, tenant, vault.keyring, report)
             report.findings += [Finding(Fault.TRUST, words) for words in await replay.disagreements(tx)]
             marks = await tx.all(_MARKS)

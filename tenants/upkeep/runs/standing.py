@@ -2,26 +2,20 @@
 
 from dataclasses import replace
 
-from sqlalchemy import select
-
-from tenants.database import in_tenant
 from tenants.directory import people
 from tenants.directory.identity import Identity
-from tenants.directory.walls import Walls
+from tenants.directory.walls import Walls, stored
 from tenants.principal import Principal
-from tenants.schema import tenants
 from tenants.vault import Vault
 
 # Who runs a scheduled dream. It is a workload, so it can stage and can carry no yes.
 SCHEDULE = Identity("keepgate", "urn:keepgate", "schedule", "keepgate", "workload")
 
-_TENANT = select(tenants).where(in_tenant(tenants))
-
 
 async def now(vault: Vault, who: Principal) -> Principal:
     """It only ever narrows."""
     async with vault.transaction(who.tenant) as tx:
-        row = (await tx.run(_TENANT)).one()
+        row = await stored(tx)
         if row.version == who.tenant.version:
             return who
         walls, identity = Walls.from_row(row), (await people.find(tx, who.id)).identity()
