@@ -14,7 +14,7 @@ from tenants.note import State, timestamp
 from tenants.notes import stage as staging
 from tenants.notes.draft import Draft, Provenance
 from tenants.recall import outcome, reading, retrieve, waiting
-from tenants.rollback.as_of import moment_of
+from tenants.recall.as_of import moment_of
 
 router = APIRouter(tags=["notes"])
 

@@ -15,8 +15,8 @@ from tenants.recall import trace
 from tenants.rollback import withdrawal
 from tenants.rollback.plan import OBSTACLES, Obstacle, Plan
 from tenants.rollback.selection import Selection
-from tenants.rollback.times import exactly
 from tenants.tenant import Door, Tenant
+from tenants.times import exactly
 
 router = APIRouter(tags=["review"])
 

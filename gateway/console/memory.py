@@ -8,7 +8,7 @@ from tenants import inputs, limits
 from tenants.errors import Invalid
 from tenants.notes import charter
 from tenants.recall import reading, retrieve, shelves
-from tenants.rollback.as_of import moment_of
+from tenants.recall.as_of import moment_of
 
 ROWS = 40
 

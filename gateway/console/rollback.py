@@ -14,8 +14,8 @@ from tenants.recall import trace
 from tenants.rollback import withdrawal
 from tenants.rollback.plan import OBSTACLES
 from tenants.rollback.selection import Selection
-from tenants.rollback.times import exactly
 from tenants.tenant import Door
+from tenants.times import exactly
 
 
 class Why(inputs.Input):

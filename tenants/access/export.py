@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Annotated, Literal
 
 from sqlalchemy import bindparam, select, true
@@ -22,14 +22,12 @@ from tenants.ledger.period import stamp
 from tenants.ledger.spreadsheet import ids_in
 from tenants.note import timestamp
 from tenants.principal import Principal, Role
-from tenants.rollback.times import read_moment
 from tenants.schema import ledger_entries
+from tenants.times import read_as_of
 from tenants.vault import Vault
 
 BATCH = 2000
 MEDIA_TYPES = {"json": "application/json", "csv": "text/csv"}
-# A caller's clock may be this far ahead of the database's.
-_SKEW = timedelta(minutes=1)
 
 _BEGAN = select(ledger_entries.c.time).where(in_tenant(ledger_entries), ledger_entries.c.seq == 0)
 _ACTION = each("actions")
@@ -88,10 +86,7 @@ async def export(vault: Vault, auditor: Principal, wanted: Wanted) -> Export:
 async def _moment(tx: Tx, auditor: Principal, written: str | None) -> datetime:
     if not written or not written.strip():
         return tx.now
-    zone = auditor.tenant.time_zone
-    if read_moment("as_of", written, tx.now, zone) > tx.now + _SKEW:
-        raise Invalid("`as_of` is in the future. Give a time that has passed, or leave it out for now.")
-    at = min(read_moment("as_of", written, tx.now, zone, closing=True), tx.now)
+    at = min(read_as_of(written, tx.now, auditor.tenant.time_zone), tx.now)
     if at < (began := await tx.scalar(_BEGAN) or at):
         raise Invalid(
             f"`as_of` is before this tenant's ledger began, at {timestamp(began)}. Give a later time."

@@ -10,9 +10,9 @@ from datetime import date
 from pathlib import Path, PurePath, PurePosixPath
 
 from tenants import limits
+from tenants.dates import read_date
 from tenants.errors import Invalid, OverLimit, TooLarge
 from tenants.firewall.provenance import FIXED_TAINTS, taint_label
-from tenants.importers.dates import read_date
 from tenants.importers.decoding import decode
 from tenants.importers.header import Value, split_header
 from tenants.importers.sections import split_body, title_heading

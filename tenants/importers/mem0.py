@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from tenants import limits
+from tenants.dates import read_date
 from tenants.errors import Invalid
-from tenants.importers.dates import read_date
 from tenants.importers.entries import Entry, Failed, Found, Read, Skipped, Was, tagged
 from tenants.importers.markdown import document_of, line, name_of, read_bytes, shortened, text_of
 from tenants.importers.records import MAX_EXPORT_BYTES, values, words

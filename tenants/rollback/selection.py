@@ -17,8 +17,8 @@ from tenants.inputs import Given, Input, NotBlank, Storable
 from tenants.note import State, handle_of, missing, timestamp
 from tenants.notes.draft import Project
 from tenants.principal import Principal
-from tenants.rollback.times import read_moment
 from tenants.schema import notes, proposals, upkeep_runs
+from tenants.times import read_moment
 from tenants.trust import seats
 
 MOST_SELECTED = 20_000

@@ -13,8 +13,8 @@ from tenants.principal import Principal
 from tenants.recall import notices, receipts
 from tenants.rollback.plan import Plan, Restoration, draw_up
 from tenants.rollback.selection import Selection, select_in
-from tenants.rollback.times import exactly
 from tenants.tenant import Door
+from tenants.times import exactly
 from tenants.vault import Vault
 
 

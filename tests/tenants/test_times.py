@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tenants.errors import Invalid
-from tenants.rollback.times import exactly, read_moment
+from tenants.times import exactly, read_moment
 
 # A Wednesday, at 13:00 in Berlin.
 NOW, BERLIN = datetime(2026, 3, 11, 12, 0, tzinfo=UTC), ZoneInfo("Europe/Berlin")

@@ -1,22 +1,19 @@
 """Reads `as_of`, a time or a position in the ledger, into the moment that a look back is taken at."""
 
 import re
-from datetime import timedelta
 
 from sqlalchemy import bindparam, func, select
 
 from tenants.database import Tx, in_tenant
+from tenants.dates import read_date
 from tenants.errors import Invalid
-from tenants.importers.dates import read_date
 from tenants.principal import Principal
 from tenants.recall.past import Moment
-from tenants.rollback.times import read_moment
 from tenants.schema import ledger_entries
+from tenants.times import read_as_of
 from tenants.vault import Vault
 
 _POSITION = re.compile(r"(?P<said>#|seq:? ?)?(?P<number>[0-9]{1,15})")
-# The caller's clock may be a little ahead of the database's.
-_SKEW = timedelta(minutes=1)
 
 _LAST = select(func.max(ledger_entries.c.seq)).where(in_tenant(ledger_entries))
 _TIME = select(ledger_entries.c.time).where(
@@ -38,10 +35,7 @@ async def moment_of(vault: Vault, reader: Principal, written: str | None) -> Mom
                 )
             position = min(int(given["number"]), last)
             return Moment(position, await tx.scalar(_TIME, seq=position) or tx.now)
-        zone = reader.tenant.time_zone
-        if read_moment("as_of", text, tx.now, zone) > tx.now + _SKEW:
-            raise Invalid("`as_of` is in the future. Give a time that has passed, or leave it out for now.")
-        time = read_moment("as_of", text, tx.now, zone, closing=True)
+        time = read_as_of(text, tx.now, reader.tenant.time_zone)
         return Moment(await _last_by(tx, Moment(last, time)), time)
 
 

@@ -3,8 +3,8 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
+from tenants.dates import read_date
 from tenants.errors import Invalid
-from tenants.importers.dates import read_date
 from tenants.inputs import shown
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -21,6 +21,8 @@ _CLOCK = re.compile(
 )
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _UNIVERSAL = ("z", "utc", "gmt")
+# A caller's clock may be this far ahead of the database's.
+_SKEW = timedelta(minutes=1)
 _EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -37,6 +39,13 @@ def read_moment(field: str, written: str, now: datetime, zone: tzinfo, *, closin
         f"`{field}` is `{shown(written)}`, which is not one clear time. Write it as `2026-03-01 14:30`, "
         f"`1 March 2026`, `yesterday` or `2h`. A time is in {zone} unless it ends in `Z` or an offset."
     )
+
+
+def read_as_of(written: str, now: datetime, zone: tzinfo) -> datetime:
+    """A moment to look back from. A day alone is its end."""
+    if read_moment("as_of", written, now, zone) > now + _SKEW:
+        raise Invalid("`as_of` is in the future. Give a time that has passed, or leave it out for now.")
+    return read_moment("as_of", written, now, zone, closing=True)
 
 
 def exactly(moment: datetime | None) -> str | None:

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from tenants.importers.dates import read_date
+from tenants.dates import read_date
 
 
 @pytest.mark.parametrize(
