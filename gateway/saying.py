@@ -67,7 +67,7 @@ def after_staging(writer: Principal, result: Staged, public_url: str | None = No
 
 def after_forgetting(caller: Principal, done: Forgetting, public_url: str) -> str:
     if done.request is None or done.status == "forgotten":
-        return f"Forgotten. {done.handle} is archived, and is served no more."
+        return f"Forgotten. {done.handle} is served no more."
     opening = f"Asked to forget {done.handle}, which is still Memory until {done.request.handle} has a yes."
     match approval.route(caller, done.request):
         case "chat":

@@ -45,6 +45,7 @@ OPEN_TENANT = {
 def run_local(
     data: LocalData, port: int, config_file: Path | None, ready: Callable[[str, Sequence[TenantConfig]], None]
 ) -> None:
+    config_file = config_file or Settings.load().config
     config = read_config(config_file) if config_file else None
     keys = signin.keys(data.keyring())
     signal.signal(signal.SIGTERM, signal.default_int_handler)

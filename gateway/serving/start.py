@@ -95,6 +95,7 @@ async def run_gateway(
     """`metrics_port` is used if the settings name none."""
     logs.configure(settings.log_level, settings.log_format)
     open_files.raise_limit()
+    exports.read_files()
     with listen_for_scrapes(listener.getsockname()[0], settings.metrics_port, metrics_port) as scraped:
         async with open_vault(settings, checked=False, timed=True) as vault:
             readiness = Readiness(vault, partial(apply, vault, config) if config else None)

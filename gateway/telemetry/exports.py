@@ -1,9 +1,11 @@
 """Which signals leave the process, and how, by the standard `OTEL_*` variables."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from gateway.client.environment import from_environment
 from tenants.errors import Misconfigured
 
 Signal: TypeAlias = Literal["traces", "metrics", "logs"]
@@ -18,6 +20,15 @@ class Export:
     signal: Signal
     by: str
     timeout_seconds: float = _TIMEOUT_MILLISECONDS / 1000
+
+
+def read_files() -> None:
+    """Turn each `OTEL_*_FILE` into its variable, since the SDK reads the environment itself."""
+    # The standard has names of its own that end in `CONFIG_FILE`.
+    for name in [n for n in os.environ if n.startswith("OTEL_") and not n.endswith("_CONFIG_FILE")]:
+        if name.endswith("_FILE") and (value := from_environment(variable := name.removesuffix("_FILE"))):
+            os.environ[variable] = value
+            del os.environ[name]
 
 
 def disabled(environment: Mapping[str, str]) -> bool:

@@ -1,11 +1,13 @@
 """Gateways started with one setting or another."""
 
+import os
 import socket
 
 import pytest
 
 from gateway.serving.start import listen_for_scrapes
 from gateway.settings import DEFAULT_METRICS_PORT
+from gateway.telemetry import exports
 from tenants.errors import Misconfigured
 from tests.support.clients import http_client
 from tests.support.collector import PROMPTLY, Collector, Recorder, broken_collector
@@ -48,6 +50,15 @@ def test_a_taken_metrics_port_is_fatal_only_if_it_was_chosen(caplog, monkeypatch
             assert listener is None and "KEEPGATE_METRICS_PORT" in caplog.text
         with pytest.raises(Misconfigured, match="KEEPGATE_METRICS_PORT"):
             listen_for_scrapes("127.0.0.1", port, 0)
+
+
+def test_a_standard_variable_can_come_from_a_file(monkeypatch, tmp_path):
+    (tmp_path / "headers").write_text("authorization=Bearer%20abc\r\n")
+    theirs = {"OTEL_CONFIG_FILE": "/no/such/otel.yaml"}
+    given = {"OTEL_EXPORTER_OTLP_HEADERS_FILE": str(tmp_path / "headers"), **theirs}
+    monkeypatch.setattr(os, "environ", given)
+    exports.read_files()
+    assert given == {"OTEL_EXPORTER_OTLP_HEADERS": "authorization=Bearer%20abc", **theirs}
 
 
 def test_disabling_the_sdk_closes_the_metrics_port(monkeypatch):
