@@ -8,15 +8,12 @@ from typing import Annotated, Any
 
 import typer
 
-from gateway.cli.output import AsJson, count, example, print_json, progress, say, table, warn
+from gateway.cli.output import AsJson, count, example, group, print_json, progress, say, table, warn
 from gateway.client.api import Api
 from tenants.errors import Invalid
 
 app = typer.Typer()
-access = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(
-    access, name="access", help="See who could reach what, and why.", epilog=example("keepgate access export")
-)
+access = group(app, "access", "See who could reach what, and why.", "keepgate access export")
 
 
 @access.command(

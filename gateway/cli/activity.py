@@ -1,24 +1,15 @@
 """Commands about what was served: costs, receipts, handoffs and outcomes."""
 
-from itertools import chain, islice
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from gateway.cli.output import AsJson, count, example, print_json, say, table
+from gateway.cli.options import Limit
+from gateway.cli.output import AsJson, count, example, moment, print_json, say, table
 from gateway.client.api import Api
 from tenants import limits
 
 app = typer.Typer()
-
-Limit = Annotated[int, typer.Option(min=0, help="How many of the newest; 0 for all.")]
-
-
-def _newest(what: str, limit: int, **filters: str | None) -> list[dict[str, Any]]:
-    pages = Api.from_environment().pages(
-        f"/{what}", limit=min(limit or limits.MAX_PAGE, limits.MAX_PAGE), **filters
-    )
-    return list(islice(chain.from_iterable(page[what] for page in pages), limit or None))
 
 
 @app.command(epilog=example("keepgate costs --days 7"))
@@ -51,12 +42,12 @@ def receipts(
     as_json: AsJson = False,
 ) -> None:
     """List who was served which notes, newest first."""
-    found = _newest("receipts", limit, who=who, note=note, kind=kind)
+    found = Api.from_environment().items("/receipts", "receipts", limit, who=who, note=note, kind=kind)
     if as_json:
         return print_json(found)
     rows = (
         [
-            f"{r['time'][:19]}Z",
+            moment(r["time"]),
             r["id"],
             r["who"],
             r["kind"],
@@ -76,11 +67,11 @@ def _some(handles: list[str]) -> str:
 @app.command(epilog=example("keepgate handoffs --limit 20"))
 def handoffs(limit: Limit = limits.PAGE, as_json: AsJson = False) -> None:
     """List when agents handed off and why, without their text."""
-    found = _newest("handoffs", limit)
+    found = Api.from_environment().items("/handoffs", "handoffs", limit)
     if as_json:
         return print_json(found)
     rows = (
-        [f"{h['time'][:19]}Z", h["who"], h["trigger"], f"{h['usage']:g}%", h["project"] or "-"] for h in found
+        [moment(h["time"]), h["who"], h["trigger"], f"{h['usage']:g}%", h["project"] or "-"] for h in found
     )
     return table(["TIME", "WHO", "TRIGGER", "USAGE", "PROJECT"], rows)
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gateway.cli.output import AsJson, count, example, one_line, print_json, progress, say, table, warn
+from gateway.cli.output import AsJson, count, example, group, one_line, print_json, progress, say, table, warn
 
 if TYPE_CHECKING:
     from gateway.attack.scenarios import Played, Scenario
@@ -39,12 +39,8 @@ OfStore = Annotated[
 ]
 
 app = typer.Typer()
-attack = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(
-    attack,
-    name="attack",
-    help="Test the defences, and a policy, on a throwaway gateway.",
-    epilog=example("keepgate attack run"),
+attack = group(
+    app, "attack", "Test the defences, and a policy, on a throwaway gateway.", "keepgate attack run"
 )
 
 

@@ -1,39 +1,51 @@
 """Commands for an auditor."""
 
 from dataclasses import asdict
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from gateway.cli.output import AsJson, count, example, one_line, print_json, progress, say, table, warn
+from gateway.cli.options import Limit
+from gateway.cli.output import (
+    AsJson,
+    count,
+    example,
+    group,
+    moment,
+    one_line,
+    print_json,
+    progress,
+    say,
+    table,
+    warn,
+)
 from gateway.client.api import Api
 from tenants import limits
 from tenants.errors import Invalid, Unavailable
 
 app = typer.Typer()
-ledger = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(ledger, name="ledger", help="Read and export the ledger.", epilog=example("keepgate ledger ls"))
+ledger = group(app, "ledger", "Read and export the ledger.", "keepgate ledger ls")
 
 
 @ledger.command(epilog=example("keepgate ledger ls --action note.kept --limit 20"))
 def ls(
     action: Annotated[str | None, typer.Option(help="Only this action, such as note.kept.")] = None,
     note: Annotated[str | None, typer.Option(metavar="ID", help="Only entries about this note.")] = None,
-    limit: Annotated[int, typer.Option(min=0, help="How many of the newest; 0 for all.")] = limits.PAGE,
+    limit: Limit = limits.PAGE,
     as_json: AsJson = False,
 ) -> None:
     """List the newest entries, oldest first."""
-    size = min(limit + 1, limits.MAX_PAGE) if limit else limits.MAX_PAGE
-    pages = Api.from_environment().pages("/ledger/entries", action=action, note=note, limit=size)
-    newest = chain.from_iterable(page["entries"] for page in pages)
-    entries = list(islice(newest, limit or None))[::-1]
+    # One more, to learn whether any are left out.
+    most = limit and limit + 1
+    newest = Api.from_environment().items("/ledger/entries", "entries", most, action=action, note=note)
+    entries = newest[: limit or None][::-1]
     if as_json:
         print_json(entries)
     else:
         table(["SEQ", "TIME", "ACTION", "NOTE", "PARTITION", "WHO", "HOW"], map(_row, entries))
-    if next(newest, None):
+    if len(newest) > len(entries):
         warn(f"These are the newest {limit:,}. --limit 0 lists all.")
 
 
@@ -43,7 +55,7 @@ def _row(entry: dict[str, Any]) -> list[object]:
     how = f"{entry['door']}, {'verified' if entry['verified'] else 'not verified'}" if entry["door"] else ""
     return [
         entry["seq"],
-        f"{entry['time'][:19]}Z",
+        moment(entry["time"]),
         entry["action"],
         entry["note"] or "-",
         names.get("partition", "-"),
@@ -85,7 +97,7 @@ def export(
     api = Api.from_environment()
     begun = api.post("/ledger/exports", {"from": first, "to": last, "since": sizes})
     if (first or last) and not begun.get("range"):
-        raise Invalid("The gateway exported no range. Give a day such as 2026-03-31, or have it upgraded.")
+        raise Invalid("--from and --to take a day, such as 2026-03-31.")
     start, end = begun.get("start", 0), begun.get("end", begun["size"])
     with progress("Exporting", end - start) as done:
         head = write_export(

@@ -1,8 +1,8 @@
 """Commands that save an installation and bring it back."""
 
 import asyncio
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,19 +10,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.cli.asking import Sure, confirm
-from gateway.cli.operating import Data, settings_of
+from gateway.cli.direct import Data, Only, in_vault, settings_of
 from gateway.cli.output import AsJson, count, example, one_line, print_json, progress, say, warn
 from tenants.errors import Invalid
 
 if TYPE_CHECKING:
     from gateway.settings import Settings
-    from tenants.backups.backup import Backup
     from tenants.backups.restore import Options, Restored
     from tenants.backups.source import Source
 
 app = typer.Typer()
-
-Only = Annotated[str | None, typer.Option("--tenant", metavar="ID", help="Only this tenant.")]
 
 
 @app.command(epilog=example("keepgate backup --out /backups/ --keep 14"))
@@ -36,18 +33,12 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Write the database to one archive, while the gateway serves."""
-    from gateway.installation import open_vault
     from tenants.backups.backup import back_up
     from tenants.backups.destination import Destination
 
-    async def work(settings: "Settings") -> "Backup":
-        async with open_vault(settings, database_only=True) as vault:
-            with progress("Backing up tenants", None) as done:
-                return await back_up(vault, destination, tenant, done)
-
-    destination = Destination.parse(out, _named(tenant), keep)
-    with settings_of(data) as settings:
-        made = asyncio.run(work(settings))
+    destination = Destination.parse(out, tenant, keep)
+    with settings_of(data) as settings, progress("Backing up tenants", None) as done:
+        made = in_vault(settings, lambda vault: back_up(vault, destination, tenant, done), database_only=True)
     held = made.manifest.tenants
     if as_json:
         tenants = [
@@ -129,10 +120,10 @@ def restore(
     with ExitStack() as stack:
         origin: Source
         if source.is_dir():
-            origin = FromVault.find(source, _named(tenant), exports[0])
+            origin = FromVault.find(source, tenant, exports[0])
         else:
-            origin = FromArchive(stack.enter_context(archive.opened(source, digest)), _named(tenant))
-        settings = stack.enter_context(_settings_to_restore(data, dry_run))
+            origin = FromArchive(stack.enter_context(archive.opened(source, digest)), tenant)
+        settings = stack.enter_context(settings_of(data, may_be_new=not dry_run))
         restored = asyncio.run(_restore(settings, origin, options, sure))
     if as_json:
         print_json({"dry_run": dry_run, "tenants": [asdict(each) for each in restored]})
@@ -142,26 +133,6 @@ def restore(
         if dry_run:
             say("This was a dry run: nothing was changed.")
     raise typer.Exit(1 if any(each.lost or each.unfinished for each in restored) else 0)
-
-
-def _named(tenant: str | None) -> str | None:
-    # An unset variable in a script must not turn one tenant into all of them.
-    if tenant is not None and not tenant.strip():
-        raise Invalid("--tenant is empty. Name a tenant, or leave it out for all of them.")
-    return tenant
-
-
-@contextmanager
-def _settings_to_restore(data: Path | None, dry_run: bool) -> Iterator["Settings"]:
-    if data is None or dry_run:
-        with settings_of(data) as settings:
-            yield settings
-    else:
-        from gateway.local.data import LocalData
-        from gateway.local.run import prepared_settings
-
-        with prepared_settings(LocalData(data.expanduser().absolute())) as settings:
-            yield settings
 
 
 async def _restore(

@@ -5,16 +5,13 @@ from typing import Annotated, Any
 import typer
 
 from gateway.cli.asking import Sure, confirm
-from gateway.cli.notes import Project, split
-from gateway.cli.output import AsJson, example, one_line, print_json, say, table, warn
+from gateway.cli.options import Project, split
+from gateway.cli.output import AsJson, example, group, one_line, print_json, say, table, warn
 from gateway.client.api import Api, segment
 from tenants.errors import Invalid
 
 app = typer.Typer()
-key = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(
-    key, name="key", help="Keys for agents that have no browser.", epilog=example("keepgate key ls")
-)
+key = group(app, "key", "Keys for agents that have no browser.", "keepgate key ls")
 
 
 def _day(time: str | None) -> str:

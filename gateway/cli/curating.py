@@ -6,9 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from gateway.cli.asking import Sure, confirm
-from gateway.cli.notes import Partition, Store
-from gateway.cli.output import AsJson, count, example, one_line, print_json, say, table, visible
-from gateway.cli.review import NoteId
+from gateway.cli.options import NoteId, NoteIds, Partition, Store
+from gateway.cli.output import AsJson, count, example, moment, one_line, print_json, say, table, visible
 from gateway.client.api import Api, note_path
 from tenants.errors import Invalid
 
@@ -77,7 +76,7 @@ def _step(step: dict[str, Any]) -> list[str]:
         if step["door"]
         else step["detail"]
     )
-    return [f"{step['time'][:19]}Z", step["action"], step["who"] or "(gateway)", how or ""]
+    return [moment(step["time"]), step["action"], step["who"] or "(gateway)", how or ""]
 
 
 @app.command(epilog=example("keepgate flag 3fa94c01", "keepgate flag 3fa94c01 --level 0"))
@@ -98,7 +97,7 @@ def flag(
 
 @app.command(epilog=example("keepgate clear 3fa94c01 9be0127d"))
 def clear(
-    notes: Annotated[list[str], typer.Argument(metavar="ID...", help="Ids or handles.")],
+    notes: NoteIds,
     sure: Sure = False,
     as_json: AsJson = False,
 ) -> None:
@@ -117,7 +116,7 @@ def clear(
 
 @app.command(epilog=example("keepgate move 3fa94c01 9be0127d --partition shared --store tickets"))
 def move(
-    notes: Annotated[list[str], typer.Argument(metavar="ID...", help="Ids or handles.")],
+    notes: NoteIds,
     partition: Partition,
     store: Store,
     as_json: AsJson = False,

@@ -1,13 +1,23 @@
 """An admin's commands that erase."""
 
-from itertools import chain
 from typing import Annotated, Any
 
 import typer
 
 from gateway.cli.asking import Sure, confirm
-from gateway.cli.output import AsJson, count, example, one_line, print_json, progress, say, table, warn
-from gateway.cli.review import NoteId
+from gateway.cli.options import NoteId
+from gateway.cli.output import (
+    AsJson,
+    count,
+    example,
+    moment,
+    one_line,
+    print_json,
+    progress,
+    say,
+    table,
+    warn,
+)
 from gateway.cli.tenant import tenant
 from gateway.client.api import Api, note_path
 from tenants.errors import Conflict, Invalid
@@ -76,11 +86,11 @@ def tell_what_is_left(done: dict[str, Any]) -> None:
 @app.command(epilog=example("keepgate erasures"))
 def erasures(as_json: AsJson = False) -> None:
     """List who erased what, and why."""
-    found = list(chain.from_iterable(page["erasures"] for page in Api.from_environment().pages("/erasures")))
+    found = Api.from_environment().items("/erasures", "erasures")
     if as_json:
         return print_json(found)
     rows = (
-        [f"{e['time'][:19]}Z", e["action"], e["of"] or "-", e["items"], e["by"] or "-", e["reason"] or "-"]
+        [moment(e["time"]), e["action"], e["of"] or "-", e["items"], e["by"] or "-", e["reason"] or "-"]
         for e in found
     )
     return table(["TIME", "WHAT", "OF", "ITEMS", "BY", "REASON"], rows)

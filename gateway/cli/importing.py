@@ -11,7 +11,7 @@ import typer
 from gateway.cli import import_places
 from gateway.cli.import_batches import Sender
 from gateway.cli.import_report import Tally, print_tally
-from gateway.cli.notes import Project, Tags, split
+from gateway.cli.options import Project, Tags, split
 from gateway.cli.output import AsJson, count, example, print_json, progress, warn
 from gateway.client.api import Api
 from tenants.errors import Invalid, KeepgateError, Misconfigured

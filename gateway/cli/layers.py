@@ -6,21 +6,21 @@ from typing import Annotated, Any
 import typer
 
 from gateway.cli.asking import Sure, at_terminal, confirm
-from gateway.cli.notes import Partition, Project, Store, read_body
+from gateway.cli.editor import edited
+from gateway.cli.notes import read_body
+from gateway.cli.one_by_one import answers
+from gateway.cli.options import NoteId, Partition, Project, Store
 from gateway.cli.output import (
     AsJson,
     count,
     example,
     one_line,
     print_json,
-    progress,
     say,
     table,
     visible,
     warn,
 )
-from gateway.cli.review import NOT_ABOUT_THE_NOTE, NoteId
-from gateway.cli.sitting import edited
 from gateway.client.api import Api, Refused, note_path
 from tenants.errors import Invalid
 
@@ -70,16 +70,14 @@ def forget(
 
 
 def _forget_each(api: Api, chosen: list[str], reason: str, results: dict[str, list[Any]]) -> None:
-    with progress("Forgetting", len(chosen)) as done:
-        for number, note in enumerate(chosen, 1):
-            try:
-                result = api.post(f"{note_path(note)}/forget", {"reason": reason, "yes": True})
-                results[result["status"]].append(result)
-            except Refused as refusal:
-                if refusal.status in NOT_ABOUT_THE_NOTE:
-                    raise
-                results["refused"].append({"note": note, "reason": refusal.message})
-            done(number)
+    asked = {"reason": reason, "yes": True}
+    for note, answer in answers(
+        "Forgetting", chosen, lambda id_: api.post(f"{note_path(id_)}/forget", asked)
+    ):
+        if isinstance(answer, Refused):
+            results["refused"].append({"note": note, "code": answer.kind, "reason": answer.message})
+        else:
+            results[answer["status"]].append(answer)
 
 
 def _print_notes(notes: list[dict[str, Any]]) -> None:

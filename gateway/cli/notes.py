@@ -1,12 +1,12 @@
 """Commands that stage, search and read notes."""
 
 import sys
-from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from gateway.cli.options import Partition, Project, Store, Tags, split
 from gateway.cli.output import AsJson, count, example, one_line, print_json, say, table, visible, warn
 from gateway.client.api import Api, note_path
 from tenants import limits
@@ -14,17 +14,9 @@ from tenants.errors import Invalid, OverLimit
 
 app = typer.Typer()
 
-Tags = Annotated[list[str] | None, typer.Option("--tag", "--tags", help="A tag, or several with commas.")]
-Partition = Annotated[str, typer.Option("--partition", "-p", metavar="P", help="Such as dev.")]
-Store = Annotated[str, typer.Option("--store", "-s", metavar="S", help="A folder of it, such as decisions.")]
-Project = Annotated[str | None, typer.Option(metavar="NAME", help="The project, such as acme/booking.")]
 AsOf = Annotated[
     str | None, typer.Option(metavar="WHEN", help="Memory as it was at this time, or position in the ledger.")
 ]
-
-
-def split(values: list[str] | None) -> list[str]:
-    return [word.strip() for value in values or () for word in value.split(",") if word.strip()]
 
 
 @app.command(
@@ -220,11 +212,8 @@ def ls(
     as_json: AsJson = False,
 ) -> None:
     """List notes, newest first."""
-    size = min(limit or limits.MAX_PAGE, limits.MAX_PAGE)
-    pages = Api.from_environment().pages(
-        "/notes", path=path, status=status, tag=split(tags), as_of=as_of, limit=size
-    )
-    notes = list(islice(chain.from_iterable(page["notes"] for page in pages), limit))
+    asked = {"path": path, "status": status, "tag": split(tags), "as_of": as_of}
+    notes = Api.from_environment().items("/notes", "notes", limit, **asked)
     if as_json:
         return print_json(notes)
     if not notes:

@@ -1,40 +1,22 @@
 """Commands for the platform team, which reach the database and the volume themselves."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gateway.cli.direct import Data, Only, chosen_tenants, in_vault, settings_of
 from gateway.cli.output import AsJson, count, example, one_line, print_json, progress, say, warn
 from tenants.errors import Invalid, Misconfigured
 
 if TYPE_CHECKING:
-    from gateway.settings import Settings
     from tenants.upkeep.findings import Report
+    from tenants.vault import Vault
 
 app = typer.Typer()
-
-Data = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Act on the local gateway that keeps its state here.")
-]
-
-
-@contextmanager
-def settings_of(data: Path | None) -> Iterator["Settings"]:
-    if data is None:
-        from gateway.settings import Settings
-
-        yield Settings.load()
-    else:
-        from gateway.local.data import LocalData
-        from gateway.local.run import local_settings
-
-        with local_settings(LocalData(data.expanduser().absolute())) as settings:
-            yield settings
 
 
 @app.command(epilog=example("keepgate serve --port 8787"))
@@ -84,21 +66,19 @@ def apply(
     as_json: AsJson = False,
 ) -> None:
     """Bring tenants, teams and walls in line with a configuration file."""
-    from gateway.installation import open_vault
     from tenants.directory import apply as applying
     from tenants.directory.config_file import read_config
     from tenants.directory.roster import Roster
 
-    async def work(settings: "Settings", path: Path) -> tuple[dict[str, list[str]], list[str]]:
-        config = read_config(path)
-        async with open_vault(settings, database_only=True) as vault:
-            changes = await applying.apply(vault, config, dry_run=dry_run)
-            return changes, sorted((await Roster(vault).current()).keys() - changes.keys())
+    async def work(vault: "Vault") -> tuple[dict[str, list[str]], list[str]]:
+        changes = await applying.apply(vault, config, dry_run=dry_run)
+        return changes, sorted((await Roster(vault).current()).keys() - changes.keys())
 
     with settings_of(data) as settings:
         if not (path := file or settings.config):
             raise Invalid("Name the configuration file, or set KEEPGATE_CONFIG.")
-        changes, others = asyncio.run(work(settings, path))
+        config = read_config(path)
+        changes, others = in_vault(settings, work, database_only=True)
     if as_json:
         return print_json({"dry_run": dry_run, "changes": changes, "not_in_file": others})
     for tenant, lines in changes.items():
@@ -125,14 +105,14 @@ def fsck(
     repair: Annotated[
         bool, typer.Option("--repair", help="Rewrite files from the database. Hand edits are staged first.")
     ] = False,
-    tenant: Annotated[str | None, typer.Option(help="Only this tenant.")] = None,
+    tenant: Only = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
     """Check that the ledger, the notes, the index and the files agree."""
     with settings_of(data) as settings:
         try:
-            reports = asyncio.run(_check(settings, tenant, repair))
+            reports = in_vault(settings, partial(_check, tenant, repair))
         except OSError as error:
             raise Misconfigured(f"Cannot use the volume: {error}.") from None
     clean = all(report.clean for report in reports)
@@ -145,24 +125,18 @@ def fsck(
     raise typer.Exit(0 if clean else 1)
 
 
-async def _check(settings: "Settings", only: str | None, mend: bool) -> list["Report"]:
-    from gateway.installation import open_vault
+async def _check(only: str | None, mend: bool, vault: "Vault") -> list["Report"]:
     from tenants.directory.roster import Roster
     from tenants.upkeep.fsck import check
     from tenants.upkeep.repair import repair
 
-    async with open_vault(settings) as vault:
-        roster = Roster(vault)
-        walls = await roster.current()
-        if only and only not in walls:
-            raise Invalid(f"There is no tenant `{only}`. These are: {', '.join(sorted(walls)) or 'none'}.")
-        reports = []
-        for name in [only] if only else sorted(walls):
-            with progress(f"Checking {name}", None) as done:
-                reports.append(await check(vault, walls[name].tenant, done))
-                if mend:
-                    await repair(vault, (await roster.current(0))[name].tenant, reports[-1])
-        return reports
+    roster, reports = Roster(vault), []
+    for name in await chosen_tenants(roster, only):
+        with progress(f"Checking {name}", None) as done:
+            reports.append(await check(vault, (await roster.current())[name].tenant, done))
+            if mend:
+                await repair(vault, (await roster.current(0))[name].tenant, reports[-1])
+    return reports
 
 
 def _print_report(report: "Report") -> None:

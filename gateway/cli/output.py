@@ -52,6 +52,11 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         )
 
 
+def moment(timestamp: str) -> str:
+    """One of the API's times, to the second."""
+    return f"{timestamp[:19]}Z"
+
+
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
 
@@ -73,3 +78,10 @@ def progress(what: str, total: int | None) -> Iterator[Callable[[int], None]]:
 
 def example(*lines: str) -> str:
     return "Example:\n\n\b\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def group(app: typer.Typer, name: str, about: str, shown: str) -> typer.Typer:
+    """A command that holds others, with `shown` as its example."""
+    commands = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+    app.add_typer(commands, name=name, help=about, epilog=example(shown))
+    return commands

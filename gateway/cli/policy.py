@@ -8,18 +8,16 @@ from typing import Annotated, Any
 import typer
 
 from gateway.cli.asking import Sure, confirm
-from gateway.cli.notes import split
-from gateway.cli.output import AsJson, count, example, print_json, progress, say, table, warn
-from gateway.cli.review import Partitions
+from gateway.cli.options import Partitions, split
+from gateway.cli.output import AsJson, count, example, group, moment, print_json, progress, say, table, warn
 from gateway.client.api import Api
 
 app = typer.Typer()
-policy = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(
-    policy,
-    name="policy",
-    help="Show, check, replay and set the rules that stage, hold or block a write.",
-    epilog=example("keepgate policy show > policy.yaml"),
+policy = group(
+    app,
+    "policy",
+    "Show, check, replay and set the rules that stage, hold or block a write.",
+    "keepgate policy show > policy.yaml",
 )
 
 File = Annotated[Path, typer.Argument(help="A policy in YAML, or - for standard input.")]
@@ -52,7 +50,7 @@ def versions(as_json: AsJson = False) -> None:
     rows = (
         [
             v["version"],
-            f"{v['set_at'][:19]}Z" if v["set_at"] else "-",
+            moment(v["set_at"]) if v["set_at"] else "-",
             v["set_by"] or "-",
             v["origin"],
             v["rules"],

@@ -1,16 +1,17 @@
 """The command that makes notes' vectors ahead of the gateways."""
 
-import asyncio
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gateway.cli.operating import Data, settings_of
+from gateway.cli.direct import Data, Only, chosen_tenants, in_vault, settings_of
 from gateway.cli.output import AsJson, count, example, print_json, progress, say
-from tenants.errors import Invalid, Misconfigured
+from tenants.errors import Misconfigured
 
 if TYPE_CHECKING:
     from gateway.settings import Settings
+    from tenants.vault import Vault
 
 app = typer.Typer()
 
@@ -21,7 +22,7 @@ app = typer.Typer()
     )
 )
 def reindex(
-    tenant: Annotated[str | None, typer.Option(help="Only this tenant.")] = None,
+    tenant: Only = None,
     drop_others: Annotated[
         bool,
         typer.Option("--drop-others", help="Then delete other models' vectors, once no gateway uses them."),
@@ -34,7 +35,8 @@ def reindex(
 
     with settings_of(data) as settings:
         try:
-            model, done, refused = asyncio.run(_reindex(settings, tenant, drop_others))
+            work = partial(_reindex, settings, tenant, drop_others)
+            model, done, refused = in_vault(settings, work, database_only=True)
         except ModelUnavailable as error:
             raise Misconfigured(
                 f"Cannot make vectors: {str(error).rstrip('.')}. "
@@ -51,21 +53,17 @@ def reindex(
 
 
 async def _reindex(
-    settings: "Settings", only: str | None, drop_others: bool
+    settings: "Settings", only: str | None, drop_others: bool, vault: "Vault"
 ) -> tuple[str, dict[str, dict[str, int]], int]:
-    from gateway.installation import open_vault
     from gateway.models.loading import load_embedder
     from tenants.directory.roster import Roster
     from tenants.recall import vectors
 
-    async with open_vault(settings, database_only=True) as vault:
-        names = sorted(await Roster(vault).current())
-        if only and only not in names:
-            raise Invalid(f"There is no tenant `{only}`. These are: {', '.join(names) or 'none'}.")
-        embedder, done = await load_embedder(settings), {}
-        for name in [only] if only else names:
-            with progress(f"Embedding {name}", None) as so_far:
-                embedded = await vectors.embed_missing(vault, name, embedder, so_far)
-            dropped = await vectors.drop_others(vault, name, embedder.name) if drop_others else 0
-            done[name] = {"embedded": embedded, "dropped": dropped}
-        return embedder.name, done, len(vault.models.refused)
+    names = await chosen_tenants(Roster(vault), only)
+    embedder, done = await load_embedder(settings), {}
+    for name in names:
+        with progress(f"Embedding {name}", None) as so_far:
+            embedded = await vectors.embed_missing(vault, name, embedder, so_far)
+        dropped = await vectors.drop_others(vault, name, embedder.name) if drop_others else 0
+        done[name] = {"embedded": embedded, "dropped": dropped}
+    return embedder.name, done, len(vault.models.refused)

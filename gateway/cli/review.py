@@ -4,21 +4,19 @@ from typing import Annotated, Any
 
 import typer
 
-from gateway.cli.asking import at_terminal
-from gateway.cli.notes import split
-from gateway.cli.output import AsJson, count, example, one_line, print_json, progress, say, table, warn
+from gateway.cli.asking import at_terminal, confirm
+from gateway.cli.one_by_one import answers
+from gateway.cli.options import NoteId, Partitions, split
+from gateway.cli.output import AsJson, count, example, one_line, print_json, say, table, warn
 from gateway.client.api import Api, Refused, note_path
 from tenants import limits
 from tenants.errors import Invalid, KeepgateError
 
 app = typer.Typer()
 
-Partitions = Annotated[list[str] | None, typer.Option("--partition", "-p", help="Only these partitions.")]
-NoteId = Annotated[str, typer.Argument(metavar="ID", help="An id or a handle.")]
 
 # Someone else was quicker. In a batch that is news, not a failure.
 _SETTLED = ("already_kept", "already_decided")
-NOT_ABOUT_THE_NOTE = (401, 429, 503)
 
 
 def whole_queue(api: Api, partitions: list[str] | None) -> dict[str, Any]:
@@ -95,15 +93,13 @@ def yes(
 
 
 def _keep_each(api: Api, chosen: dict[str, Any], results: dict[str, list[dict[str, Any]]]) -> None:
-    with progress("Keeping", len(chosen)) as done:
-        for number, (note, shown) in enumerate(chosen.items(), 1):
-            try:
-                results["kept"].append(api.post(f"{note_path(note)}/keep", shown))
-            except Refused as refusal:
-                if refusal.status in NOT_ABOUT_THE_NOTE:
-                    raise
-                results["not_kept"].append({"id": note, "code": refusal.kind, "reason": refusal.message})
-            done(number)
+    for note, answer in answers(
+        "Keeping", chosen, lambda id_: api.post(f"{note_path(id_)}/keep", chosen[id_])
+    ):
+        if isinstance(answer, Refused):
+            results["not_kept"].append({"id": note, "code": answer.kind, "reason": answer.message})
+        else:
+            results["kept"].append(answer)
 
 
 def _choose_all(
@@ -119,7 +115,7 @@ def _choose_all(
     )
     if chosen and not sure and at_terminal():
         _print_queue(chosen)
-        typer.confirm(f"Keep {count(len(chosen), 'note')}?", abort=True)
+        confirm(f"Keep {count(len(chosen), 'note')}?", sure)
     left = [
         {
             "id": n["id"],

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from gateway.cli.asking import Sure, confirm
+from gateway.cli.options import NoteId
 from gateway.cli.output import AsJson, count, example, one_line, print_json, progress, say, table, visible
-from gateway.cli.review import NoteId
 from gateway.client.api import Api, note_path
 from tenants.errors import Conflict
 

@@ -1,6 +1,5 @@
 """Commands for the platform team, to replace the secret key."""
 
-import asyncio
 import os
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import asdict
@@ -10,8 +9,8 @@ from typing import TYPE_CHECKING, TypeVar
 import typer
 
 from gateway.cli.asking import Sure, confirm
-from gateway.cli.operating import Data, settings_of
-from gateway.cli.output import AsJson, count, example, print_json, progress, say
+from gateway.cli.direct import Data, in_vault, settings_of
+from gateway.cli.output import AsJson, count, example, group, print_json, progress, say
 
 if TYPE_CHECKING:
     from tenants.rotation.steps import Status
@@ -20,10 +19,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 app = typer.Typer()
-rotation = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(
-    rotation, name="rotation", help="Replace the secret key.", epilog=example("keepgate rotation status")
-)
+rotation = group(app, "rotation", "Replace the secret key.", "keepgate rotation status")
 
 
 @rotation.command(epilog=example("keepgate rotation status"))
@@ -74,16 +70,9 @@ def sign_out(sure: Sure = False, data: Data = None, as_json: AsJson = False) -> 
 
 
 def _with_vault(data: Path | None, work: Callable[["Vault"], Awaitable[Result]]) -> Result:
-    from gateway.installation import open_vault
-
     with settings_of(data) as settings:
-
-        async def opened() -> Result:
-            # No file is touched, so the volume need not be mounted.
-            async with open_vault(settings.model_copy(update={"vault_dir": Path(os.devnull)})) as vault:
-                return await work(vault)
-
-        return asyncio.run(opened())
+        # No file is touched, so the volume need not be mounted.
+        return in_vault(settings.model_copy(update={"vault_dir": Path(os.devnull)}), work)
 
 
 def _account(found: "Status") -> Iterator[str]:

@@ -1,20 +1,17 @@
 """The `review` command: the queue, one note and one key at a time."""
 
-import os
-import shlex
-import subprocess
-import tempfile
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import typer
 
 from gateway.cli.asking import at_terminal
 from gateway.cli.curating import print_diff
+from gateway.cli.editor import edited
 from gateway.cli.notes import print_note
+from gateway.cli.options import Partitions
 from gateway.cli.output import example, one_line, say, warn
-from gateway.cli.review import Partitions, whole_queue
+from gateway.cli.review import whole_queue
 from gateway.client.api import Api, Refused, note_path
 from tenants.errors import Invalid
 
@@ -112,46 +109,20 @@ def _decide(api: Api, note: dict[str, Any]) -> str:
 
 def _edit(api: Api, note: dict[str, Any]) -> str | None:
     """The title is the first line, and the body follows a blank one."""
-    before = f"{' '.join(note['title'].split())}\n\n{note['body']}"
-    with tempfile.TemporaryDirectory(prefix="keepgate-") as folder:
-        file = Path(folder, "note.md")
-        file.write_bytes(before.encode())
-        while True:
-            text = _in_editor(file)
-            if text.split() == before.split():
-                say("Nothing was changed.")
+    text = before = f"{' '.join(note['title'].split())}\n\n{note['body']}"
+    while (text := edited(text)).split() != before.split():
+        title, _, body = text.strip().partition("\n")
+        try:
+            new = api.post(
+                f"{note_path(note['id'])}/edit", {"title": title.strip(), "body": body.strip("\n")}
+            )
+        except Refused as refusal:
+            warn(one_line(refusal.message))
+            if not typer.confirm("Go back to your text?", default=True):
                 return None
-            title, _, body = text.strip().partition("\n")
-            try:
-                edited = api.post(
-                    f"{note_path(note['id'])}/edit", {"title": title.strip(), "body": body.strip("\n")}
-                )
-                break
-            except Refused as refusal:
-                warn(one_line(refusal.message))
-                if not typer.confirm("Go back to your text?", default=True):
-                    return None
-    say(
-        f"Staged as {edited['id']}. {edited['waits_because']}"
-        if edited["waits_because"]
-        else f"Kept as {edited['id']}."
-    )
-    return "edited"
-
-
-def edited(text: str) -> str:
-    with tempfile.TemporaryDirectory(prefix="keepgate-") as folder:
-        file = Path(folder, "note.md")
-        file.write_bytes(text.encode())
-        return _in_editor(file)
-
-
-def _in_editor(file: Path) -> str:
-    from tenants.importers.decoding import decode
-
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
-    try:
-        subprocess.run([*shlex.split(editor), file], check=True)
-    except (OSError, ValueError, subprocess.CalledProcessError):
-        raise Invalid(f"The editor `{editor}` did not run to its end. Set EDITOR to one that does.") from None
-    return decode(file.read_bytes(), "Your text")
+        else:
+            waits = new["waits_because"]
+            say(f"Staged as {new['id']}. {waits}" if waits else f"Kept as {new['id']}.")
+            return "edited"
+    say("Nothing was changed.")
+    return None

@@ -9,17 +9,16 @@ import typer
 
 from gateway.cli.asking import Sure, confirm
 from gateway.cli.erasing import DryRun, Reason, require_reason, tell_what_is_left
-from gateway.cli.output import AsJson, count, example, one_line, print_json, progress, say, table, warn
+from gateway.cli.output import AsJson, count, example, group, one_line, print_json, progress, say, table, warn
 from gateway.client.api import Api
 from tenants.errors import Conflict, Invalid, Unavailable
 
 app = typer.Typer()
-subject = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(
-    subject,
-    name="subject",
-    help="Find, export and erase what concerns one person.",
-    epilog=example("keepgate subject find dana@example.com"),
+subject = group(
+    app,
+    "subject",
+    "Find, export and erase what concerns one person.",
+    "keepgate subject find dana@example.com",
 )
 
 Who = Annotated[str | None, typer.Argument(metavar="[PERSON]", help="An id, name, address or subject.")]

@@ -2,19 +2,17 @@
 
 import json
 from collections import defaultdict
-from itertools import chain
 from typing import Annotated, Any
 
 import typer
 
-from gateway.cli.output import AsJson, example, one_line, print_json, say, table
+from gateway.cli.output import AsJson, example, group, one_line, print_json, say, table
 from gateway.cli.walls import DryRun, change, chosen
 from gateway.client.api import Api
 from tenants.errors import Invalid
 
 app = typer.Typer()
-tenant = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(tenant, name="tenant", help="Show and set a tenant.", epilog=example("keepgate tenant show"))
+tenant = group(app, "tenant", "Show and set a tenant.", "keepgate tenant show")
 
 _ROLES = ("admins", "auditors", "privacy")
 
@@ -33,8 +31,8 @@ def show(as_json: AsJson = False) -> None:
     if as_json:
         return print_json(walls)
     settings = dict(walls["settings"])
-    for group in ("limits", "upkeep"):
-        settings |= {f"{group}.{name}": value for name, value in settings.pop(group, {}).items()}
+    for part in ("limits", "upkeep"):
+        settings |= {f"{part}.{name}": value for name, value in settings.pop(part, {}).items()}
     filed = {*walls["from_file"]}
     filed |= {key for key in settings if key.startswith("upkeep.") and "upkeep" in filed}
     gates = settings.pop("gates", {})
@@ -85,9 +83,7 @@ def people(
     search: Annotated[str, typer.Option(help="Part of a name or address.")] = "", as_json: AsJson = False
 ) -> None:
     """List the people and workloads that have called."""
-    found = list(
-        chain.from_iterable(page["people"] for page in Api.from_environment().pages("/people", search=search))
-    )
+    found = Api.from_environment().items("/people", "people", search=search)
     if as_json:
         return print_json(found)
     rows = (

@@ -1,14 +1,13 @@
 """Commands about trust: scorecards, reports, grants, freezes and gates."""
 
 import secrets
-from itertools import chain, islice
 from typing import Annotated, Any
 
 import typer
 
-from gateway.cli.activity import Limit
 from gateway.cli.asking import Sure, confirm
-from gateway.cli.output import AsJson, example, one_line, print_json, say, table
+from gateway.cli.options import Limit
+from gateway.cli.output import AsJson, example, group, moment, one_line, print_json, say, table
 from gateway.client.api import Api, segment
 from tenants import limits
 from tenants.autonomy import ActionClass, spelled
@@ -17,12 +16,11 @@ from tenants.autonomy import ActionClass, spelled
 DOES_NOT_PASS = 3
 
 app = typer.Typer()
-trust = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(
-    trust,
-    name="trust",
-    help="See what each seat has earned, report what it did, and ask a gate.",
-    epilog=example("keepgate trust show dana/claude-code"),
+trust = group(
+    app,
+    "trust",
+    "See what each seat has earned, report what it did, and ask a gate.",
+    "keepgate trust show dana/claude-code",
 )
 
 _SEAT = "Such as dana/claude-code or key:ci."
@@ -39,8 +37,7 @@ def list_seats(
     search: Annotated[str, typer.Option(help="Part of a seat's name.")] = "", as_json: AsJson = False
 ) -> None:
     """List the seats that have a record, with their level and score in each class."""
-    pages = Api.from_environment().pages("/trust/seats", search=search)
-    found = list(chain.from_iterable(page["seats"] for page in pages))
+    found = Api.from_environment().items("/trust/seats", "seats", search=search)
     if as_json:
         return print_json(found)
     if not found:
@@ -75,7 +72,7 @@ def _level(standing: dict[str, Any]) -> str:
 
 def _granted(standing: dict[str, Any]) -> str:
     until = standing["granted_until"]
-    return f"L{standing['granted']}" + (f" until {until[:19]}Z" if until else "")
+    return f"L{standing['granted']}" + (f" until {moment(until)}" if until else "")
 
 
 def _score(standing: dict[str, Any]) -> str:
@@ -86,14 +83,12 @@ def _score(standing: dict[str, Any]) -> str:
 @trust.command(epilog=example("keepgate trust history dana/claude-code --limit 20"))
 def history(seat: OwnOrSeat = None, limit: Limit = limits.PAGE, as_json: AsJson = False) -> None:
     """List what has moved a seat's trust, newest first."""
-    size = min(limit or limits.MAX_PAGE, limits.MAX_PAGE)
-    pages = Api.from_environment().pages("/trust/events", seat=seat, limit=size)
-    found = list(islice(chain.from_iterable(page["events"] for page in pages), limit or None))
+    found = Api.from_environment().items("/trust/events", "events", limit, seat=seat)
     if as_json:
         return print_json(found)
     rows = (
         [
-            f"{e['time'][:19]}Z",
+            moment(e["time"]),
             e["class"],
             e["event"],
             f"{e['weight']:+g}" if e["weight"] else "-",

@@ -6,17 +6,13 @@ from typing import Annotated, Any
 import typer
 
 from gateway.cli.asking import Sure, confirm
-from gateway.cli.notes import split
-from gateway.cli.output import AsJson, example, one_line, print_json, say, table, warn
+from gateway.cli.options import split
+from gateway.cli.output import AsJson, example, group, one_line, print_json, say, table, warn
 from gateway.client.api import Api, segment
 
 app = typer.Typer()
-team = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-partition = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(team, name="team", help="List and set teams.", epilog=example("keepgate team ls"))
-app.add_typer(
-    partition, name="partition", help="List and set partitions.", epilog=example("keepgate partition ls")
-)
+team = group(app, "team", "List and set teams.", "keepgate team ls")
+partition = group(app, "partition", "List and set partitions.", "keepgate partition ls")
 
 RIGHTS = ("read", "write", "keep")
 

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -13,6 +14,7 @@ import httpx2
 from gateway.client import credentials, stored_login
 from gateway.client.addresses import is_loopback, transport_options
 from gateway.client.environment import from_environment
+from tenants import limits
 from tenants.errors import KeepgateError, Misconfigured, Unavailable
 
 USER_AGENT = "keepgate-cli"
@@ -104,6 +106,11 @@ class Api:
         while page["next_cursor"]:
             page = self.get(path, **params, cursor=page["next_cursor"])
             yield page
+
+    def items(self, path: str, name: str, most: int | None = None, /, **params: Any) -> list[Any]:
+        """What the pages list under `name`: the first `most`, or all."""
+        pages = self.pages(path, **params, limit=min(most or limits.MAX_PAGE, limits.MAX_PAGE))
+        return list(islice(chain.from_iterable(page[name] for page in pages), most or None))
 
     def lines(self, path: str, body: object = None, /, **params: Any) -> Iterator[bytes]:
         """With a `body`, it is a POST."""
