@@ -72,6 +72,10 @@ class Action(StrEnum):
     TENANT_PURGED = "tenant.purged"
 
 
+# The latest of these names a note's reviewer and door.
+DECISIONS = (Action.NOTE_KEPT, Action.NOTE_CONFIRMED, Action.NOTE_DROPPED)
+
+
 @dataclass(frozen=True, slots=True)
 class Actor:
     """Who acted, as opaque ids. All are empty for the operator's commands and the sweeper."""

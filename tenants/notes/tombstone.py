@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from tenants.firewall.provenance import in_fixed_words
-from tenants.ledger.entry import Action
+from tenants.ledger.entry import DECISIONS, Action
 from tenants.note import ERASED, Card, Note, State, id_of, layer_of
 
 # Every column of `notes` is in one of these three. A test holds that, so a new one cannot be forgotten.
@@ -30,6 +30,7 @@ STAYS = (
     *("author_id", "seat_id", "sponsor_id", "reviewer_id", "door", "verified"),
     *("written_at", "decided_at", "kept_at"),
 )
+_ENDS_WAITING = (Action.NOTE_KEPT, Action.NOTE_DROPPED, Action.NOTE_ARCHIVED)
 
 
 def of(note: Card, now: datetime) -> dict[str, Any]:
@@ -53,6 +54,8 @@ def from_ledger(handle: str, history: Sequence[Mapping[str, Any]], now: datetime
         return datetime.fromisoformat(entry["time"]) if entry else None
 
     written_at = time(first) or now
+    decision = next((entry for entry in reversed(history) if entry["action"] in DECISIONS), {})
+    decided = next((entry for entry in history if entry["action"] in _ENDS_WAITING), None)
     partition_id = next((entry["partition"] for entry in reversed(history) if entry["partition"]), "")
     return {
         **BLANK,
@@ -68,7 +71,10 @@ def from_ledger(handle: str, history: Sequence[Mapping[str, Any]], now: datetime
         "seat_id": first.get("seat"),
         "held": Action.NOTE_HELD in latest,
         "replaces_guarded": False,
-        "verified": False,
+        "reviewer_id": decision.get("person"),
+        "door": decision.get("door"),
+        "verified": decision.get("verified", False),
+        "decided_at": time(decided),
         "superseded_by": latest.get(Action.NOTE_ARCHIVED, {}).get("data", {}).get("by"),
         "written_at": written_at,
         "kept_at": time(latest.get(Action.NOTE_KEPT)),

@@ -12,7 +12,7 @@ from tenants.firewall.provenance import in_fixed_words
 from tenants.keyring import Keyring
 from tenants.ledger import audit, log, signing
 from tenants.ledger.checkpoint import Checkpoint
-from tenants.ledger.entry import Action, commitment
+from tenants.ledger.entry import DECISIONS, Action, commitment
 from tenants.ledger.merkle import Frontier, leaf_hash
 from tenants.ledger.period import stamp
 from tenants.ledger.signed_note import Verifier
@@ -32,8 +32,6 @@ _STATE_AFTER = {
     Action.NOTE_ARCHIVED: State.ARCHIVED,
     Action.NOTE_ERASED: State.ERASED,
 }
-
-_DECISIONS = (Action.NOTE_KEPT, Action.NOTE_CONFIRMED, Action.NOTE_DROPPED)
 
 _HISTORY = (
     select(ledger_entries.c.leaf)
@@ -68,7 +66,7 @@ async def check_notes(tx: Tx, batch: Sequence[Note]) -> list[Finding]:
             facts = told[entry["note"]]
             facts["state"] = _STATE_AFTER.get(entry["action"], facts.get("state"))
             facts["partition"] = entry["partition"]
-            if entry["action"] in _DECISIONS:
+            if entry["action"] in DECISIONS:
                 facts["decision"] = (entry["person"], entry["door"], entry["verified"])
             if entry["action"] == Action.NOTE_KEPT:
                 facts["was_kept"] = True
