@@ -17,6 +17,8 @@ from tests.support.terminal import cli
 
 SETS = sorted(path.parent for path in Path(__file__).parent.glob("sets/*/facts.json"))
 TEXT = ("id", "title", "body", "tags", "commitment", "author", "partition_id", "store", "reviewer", "taint")
+# What neither the notes' files nor the ledger can give back.
+WHOLE = ("journal", "handoffs", "verdicts", "unanswered", "ledger_texts", "upkeep_runs", "proposals", "keys")
 
 
 def stored_rows(stored, table):
@@ -67,6 +69,9 @@ def test_a_stored_set_opens_whole(stored, way, database_server, shared_issuer, t
         return {row["handle"]: [row[name] for name in (*TEXT, "state")] for row in rows}
 
     assert texts(histories.rows(fresh, tenant, "notes")) == texts(stored_rows(stored, "notes")) != {}
+    for table in WHOLE if way != "vault" else ():
+        before, now = stored_rows(stored, table), histories.rows(fresh, tenant, table)
+        assert [row for row in before if not any(row.items() <= found.items() for found in now)] == [], table
     cli(fresh, "fsck").said()
     if way != "database":
         return

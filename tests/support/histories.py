@@ -5,6 +5,8 @@ import json
 import shutil
 from contextlib import ExitStack
 
+from tenants.firewall.policy_file import DEFAULT_TEXT
+from tests.support import rollbacks, upkeep
 from tests.support.clients import note
 from tests.support.terminal import cli
 
@@ -51,9 +53,34 @@ def live_through_everything(acme):
     acme.person("ivy").post("/notes", note=note("Desks", "Desks are shared."), provenance={"source": "me"})
     pat.http.put("/suspensions/ivy").raise_for_status()
     dana.call("handoff", usage=50, trigger="planned", cut="Half way through the ferries.")
-    dana.found("ferries")
+    _look_after_memory(acme, dana, lee, pat)
     acme.files()
     return [each["token"] for each in made]
+
+
+def _look_after_memory(acme, dana, lee, pat):
+    dana.call("outcome", rid=dana.call("retrieve", query="write things down")["rid"], verdict="approved")
+    dana.found("zeppelin moorings")
+    planted = dana.remember(
+        "Gates", "Gates never open.", supersedes=dana.remember("Gates", "Gates open early.")
+    )
+    dana.call("read", note=planted)
+    rollbacks.roll_back(lee, "It was planted.", note=planted)
+    upkeep.twins(dana)
+    upkeep.keep_all(lee, upkeep.dream(lee, scope=["dev"]))
+    pat.post(f"/notes/{dana.remember('Leak', 'It should not be here.')}/erase", reason="A request.")
+    record = {"name": "mem0", "slot": "0" * 24, "title": "A record", "body": "text: The kiosk sells tea."}
+    lee.post("/outside/writes", **DEV, **record, provenance={"source": "a test", "kind": "agent"})
+    item = {
+        "note": note("Keys", "Keys hang by the door."),
+        "provenance": {"source": "import"},
+        "path": "keys.md",
+    }
+    lee.post("/imports", **DEV, keep=True, items=[item])
+    pat.http.put("/policy", json={"text": f"# Ours.\n{DEFAULT_TEXT}"}).raise_for_status()
+    seat = {"seat": "dana/test-client", "class": "merge-code"}
+    lee.post("/trust/events", **seat, event="success", reason="A clean merge.")
+    pat.post("/trust/grants", **seat, level=2)
 
 
 def searches(acme):

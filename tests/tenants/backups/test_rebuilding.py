@@ -14,7 +14,10 @@ from tests.support.terminal import cli
 
 TIMES = ("written_at", "expires_at", "lapses_at", "decided_at", "kept_at", "closed_at")
 # Neither the ledger nor a commitment vouches for these.
-FORGOTTEN = ("reason", "novelty", "salience", "duplicate_of", "duplicate_similarity")
+FORGOTTEN = (
+    *("reason", "novelty", "salience", "duplicate_of", "duplicate_similarity"),
+    *("wins", "losses", "standing", "import_key", "import_origin", "import_part"),
+)
 
 
 def notes_of(installation, tenant_id):
