@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from gateway import links
+from gateway.plurals import count
 from tenants.errors import AlreadyKept, Conflict, Denied, NeedsStrongerYes, OverLimit
 from tenants.firewall import lineage
 from tenants.inputs import shown
@@ -107,12 +108,12 @@ def in_console(person: Principal, public_url: str, note: Card | None = None) -> 
     return f"at {link} or {IN_PERSON}"
 
 
-def left_out(person: Principal, count: int, public_url: str) -> str:
+def left_out(person: Principal, how_many: int, public_url: str) -> str:
     """A form's last line."""
-    if not count:
+    if not how_many:
         return ""
     return (
-        f"This form leaves out {count:,} of your waiting notes: too long or too many to show here, or in "
+        f"This form leaves out {how_many:,} of your waiting notes: too long or too many to show here, or in "
         f"need of another kind of review. They are at {links.review(public_url, person.tenant.id)}"
     )
 
@@ -159,7 +160,7 @@ def named(note: Card) -> str:
 
 
 def _notes(cards: Sequence[Card]) -> str:
-    return "1 note waits" if len(cards) == 1 else f"{len(cards):,} notes wait"
+    return count(len(cards), "note waits", "notes wait")
 
 
 def _others(person: Principal, note: Card) -> str:

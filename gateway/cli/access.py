@@ -8,8 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from gateway.cli.output import AsJson, count, example, group, print_json, progress, say, table, warn
+from gateway.cli.output import AsJson, example, group, print_json, progress, say, table, warn
 from gateway.client.api import Api
+from gateway.plurals import count
 from tenants.errors import Invalid
 
 app = typer.Typer()

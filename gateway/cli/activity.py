@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from gateway.cli.options import Limit
-from gateway.cli.output import AsJson, count, example, moment, print_json, say, table
+from gateway.cli.output import AsJson, example, moment, print_json, say, table
 from gateway.client.api import Api
+from gateway.plurals import count
 from tenants import limits
 
 app = typer.Typer()

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gateway.cli.output import AsJson, count, example, group, one_line, print_json, progress, say, table, warn
+from gateway.cli.output import AsJson, example, group, one_line, print_json, progress, say, table, warn
+from gateway.plurals import count
 
 if TYPE_CHECKING:
     from gateway.attack.scenarios import Played, Scenario

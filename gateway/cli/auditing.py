@@ -10,7 +10,6 @@ import typer
 from gateway.cli.options import Limit
 from gateway.cli.output import (
     AsJson,
-    count,
     example,
     group,
     moment,
@@ -22,6 +21,7 @@ from gateway.cli.output import (
     warn,
 )
 from gateway.client.api import Api
+from gateway.plurals import count
 from tenants import limits
 from tenants.errors import Invalid, Unavailable
 

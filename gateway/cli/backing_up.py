@@ -11,7 +11,8 @@ import typer
 
 from gateway.cli.asking import Sure, confirm
 from gateway.cli.direct import Data, Only, in_vault, settings_of
-from gateway.cli.output import AsJson, count, example, one_line, print_json, progress, say, warn
+from gateway.cli.output import AsJson, example, one_line, print_json, progress, say, warn
+from gateway.plurals import count
 from tenants.errors import Invalid
 
 if TYPE_CHECKING:

@@ -7,8 +7,9 @@ import typer
 
 from gateway.cli.asking import Sure, confirm
 from gateway.cli.options import NoteId, NoteIds, Partition, Store
-from gateway.cli.output import AsJson, count, example, moment, one_line, print_json, say, table, visible
+from gateway.cli.output import AsJson, example, moment, one_line, print_json, say, table, visible
 from gateway.client.api import Api, note_path
+from gateway.plurals import count
 from tenants.errors import Invalid
 
 app = typer.Typer()

@@ -8,7 +8,6 @@ from gateway.cli.asking import Sure, confirm
 from gateway.cli.options import NoteId
 from gateway.cli.output import (
     AsJson,
-    count,
     example,
     moment,
     one_line,
@@ -20,6 +19,7 @@ from gateway.cli.output import (
 )
 from gateway.cli.tenant import tenant
 from gateway.client.api import Api, note_path
+from gateway.plurals import count
 from tenants.errors import Conflict, Invalid
 
 app = typer.Typer()

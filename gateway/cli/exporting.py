@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gateway.cli.output import AsJson, count, example, print_json, progress, say
+from gateway.cli.output import AsJson, example, print_json, progress, say
 from gateway.client.api import Api
+from gateway.plurals import count
 from tenants.errors import Invalid
 
 if TYPE_CHECKING:

@@ -4,7 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from gateway.cli.output import count, one_line, say, warn
+from gateway.cli.output import one_line, say, warn
+from gateway.plurals import count
 
 NAMED_PER_REASON = 5
 NAMED_NOTES = 50

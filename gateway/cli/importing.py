@@ -12,8 +12,9 @@ from gateway.cli import import_places
 from gateway.cli.import_batches import Sender
 from gateway.cli.import_report import Tally, print_tally
 from gateway.cli.options import Project, Tags, split
-from gateway.cli.output import AsJson, count, example, print_json, progress, warn
+from gateway.cli.output import AsJson, example, print_json, progress, warn
 from gateway.client.api import Api
+from gateway.plurals import count
 from tenants.errors import Invalid, KeepgateError, Misconfigured
 
 if TYPE_CHECKING:

@@ -12,7 +12,6 @@ from gateway.cli.one_by_one import answers
 from gateway.cli.options import NoteId, Partition, Project, Store
 from gateway.cli.output import (
     AsJson,
-    count,
     example,
     one_line,
     print_json,
@@ -22,6 +21,7 @@ from gateway.cli.output import (
     warn,
 )
 from gateway.client.api import Api, Refused, note_path
+from gateway.plurals import count
 from tenants.errors import Invalid
 
 app = typer.Typer()

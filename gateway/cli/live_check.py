@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from gateway.cli.output import count, one_line, print_json, progress, say
+from gateway.cli.output import one_line, print_json, progress, say
 from gateway.client.api import Api
+from gateway.plurals import count
 from tenants.errors import Unavailable
 from tenants.ledger import continuity
 from tenants.ledger.checkpoint import Checkpoint

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from gateway.cli.options import Partition, Project, Store, Tags, split
-from gateway.cli.output import AsJson, count, example, one_line, print_json, say, table, visible, warn
+from gateway.cli.output import AsJson, example, one_line, print_json, say, table, visible, warn
 from gateway.client.api import Api, note_path
+from gateway.plurals import count
 from tenants import limits
 from tenants.errors import Invalid, OverLimit
 

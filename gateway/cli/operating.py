@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.cli.direct import Data, Only, chosen_tenants, in_vault, settings_of
-from gateway.cli.output import AsJson, count, example, one_line, print_json, progress, say, warn
+from gateway.cli.output import AsJson, example, one_line, print_json, progress, say, warn
+from gateway.plurals import count
 from tenants.errors import Invalid, Misconfigured
 
 if TYPE_CHECKING:

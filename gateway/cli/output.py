@@ -9,16 +9,13 @@ from typing import Annotated
 
 import typer
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+from gateway.unseen import spelt_out
 
-# Controls, and the invisible characters that reorder or hide what a reviewer reads.
-_UNSAFE = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
-)
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def visible(text: str) -> str:
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+    return spelt_out(text.replace("\r\n", "\n"), lambda unseen: unseen.encode("unicode_escape").decode())
 
 
 def one_line(text: object) -> str:
@@ -35,7 +32,7 @@ def warn(text: str) -> None:
 
 def print_json(value: object) -> None:
     text = json.dumps(value, ensure_ascii=False, indent=2)
-    print(_UNSAFE.sub(lambda found: json.dumps(found[0])[1:-1].replace("\x7f", "\\u007f"), text))
+    print(spelt_out(text, lambda unseen: json.dumps(unseen)[1:-1].replace("\x7f", "\\u007f")))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -55,10 +52,6 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 def moment(timestamp: str) -> str:
     """One of the API's times, to the second."""
     return f"{timestamp[:19]}Z"
-
-
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
 
 
 @contextmanager

@@ -9,8 +9,9 @@ import typer
 
 from gateway.cli.asking import Sure, confirm
 from gateway.cli.options import Partitions, split
-from gateway.cli.output import AsJson, count, example, group, moment, print_json, progress, say, table, warn
+from gateway.cli.output import AsJson, example, group, moment, print_json, progress, say, table, warn
 from gateway.client.api import Api
+from gateway.plurals import count
 
 app = typer.Typer()
 policy = group(

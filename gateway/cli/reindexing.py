@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.cli.direct import Data, Only, chosen_tenants, in_vault, settings_of
-from gateway.cli.output import AsJson, count, example, print_json, progress, say
+from gateway.cli.output import AsJson, example, print_json, progress, say
+from gateway.plurals import count
 from tenants.errors import Misconfigured
 
 if TYPE_CHECKING:

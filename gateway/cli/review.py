@@ -7,8 +7,9 @@ import typer
 from gateway.cli.asking import at_terminal, confirm
 from gateway.cli.one_by_one import answers
 from gateway.cli.options import NoteId, Partitions, split
-from gateway.cli.output import AsJson, count, example, one_line, print_json, say, table, warn
+from gateway.cli.output import AsJson, example, one_line, print_json, say, table, warn
 from gateway.client.api import Api, Refused, note_path
+from gateway.plurals import count
 from tenants import limits
 from tenants.errors import Invalid, KeepgateError
 

@@ -9,8 +9,9 @@ import typer
 
 from gateway.cli.asking import Sure, confirm
 from gateway.cli.options import NoteId
-from gateway.cli.output import AsJson, count, example, one_line, print_json, progress, say, table, visible
+from gateway.cli.output import AsJson, example, one_line, print_json, progress, say, table, visible
 from gateway.client.api import Api, note_path
+from gateway.plurals import count
 from tenants.errors import Conflict
 
 app = typer.Typer()

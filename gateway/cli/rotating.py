@@ -10,7 +10,8 @@ import typer
 
 from gateway.cli.asking import Sure, confirm
 from gateway.cli.direct import Data, in_vault, settings_of
-from gateway.cli.output import AsJson, count, example, group, print_json, progress, say
+from gateway.cli.output import AsJson, example, group, print_json, progress, say
+from gateway.plurals import count
 
 if TYPE_CHECKING:
     from tenants.rotation.steps import Status

@@ -9,8 +9,9 @@ import typer
 
 from gateway.cli.asking import Sure, confirm
 from gateway.cli.erasing import DryRun, Reason, require_reason, tell_what_is_left
-from gateway.cli.output import AsJson, count, example, group, one_line, print_json, progress, say, table, warn
+from gateway.cli.output import AsJson, example, group, one_line, print_json, progress, say, table, warn
 from gateway.client.api import Api
+from gateway.plurals import count
 from tenants.errors import Conflict, Invalid, Unavailable
 
 app = typer.Typer()

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from gateway.cli.output import AsJson, count, example, one_line, print_json, progress, say, table, warn
+from gateway.cli.output import AsJson, example, one_line, print_json, progress, say, table, warn
 from gateway.client.api import Api, segment
+from gateway.plurals import count
 from tenants.errors import Invalid
 
 app = typer.Typer()

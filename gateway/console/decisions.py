@@ -12,7 +12,7 @@ from gateway.console.entrance import action, wants_json
 from gateway.console.flash import Tone
 from gateway.console.visit import Visit
 from gateway.pages.site import HEADERS
-from gateway.pages.wording import count
+from gateway.plurals import count
 from tenants import inputs
 from tenants.errors import Invalid, KeepgateError
 from tenants.inputs import Reason

@@ -5,7 +5,7 @@ from starlette.responses import Response
 from gateway.console import lineage_graph
 from gateway.console.entrance import action, page
 from gateway.console.visit import Visit
-from gateway.pages.wording import count
+from gateway.plurals import count
 from gateway.problems import status_of
 from tenants import inputs
 from tenants.errors import KeepgateError, Unavailable

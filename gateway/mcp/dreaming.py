@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from gateway import upkeep_views as views
 from gateway.mcp import sampling
 from gateway.mcp.calls import Call, MaybeName
-from gateway.pages.wording import count
+from gateway.plurals import count
 from tenants.errors import Invalid, NotFound
 from tenants.inputs import Input, Omittable, Word
 from tenants.recall.retrieve import Scope

@@ -4,15 +4,14 @@ It uses a list of words and boolean boxes, which every revision with forms has. 
 where held text leaves the gateway over MCP.
 """
 
-import re
 import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
 from mcp import types
 
+from gateway.unseen import spelt_out
 from tenants.firewall import lineage
-from tenants.firewall.invisible import hides_text
 from tenants.inputs import shown
 from tenants.note import PRIORITIES, Note, timestamp
 from tenants.notes.answers import Reply
@@ -26,12 +25,6 @@ MARGIN = "│ "
 
 _CHOICES = {"keep": Verdict.KEEP, "keep all": Verdict.KEEP_ALL, "pick": Verdict.PICK, "later": Verdict.LATER}
 _FENCE = "```"
-# Emoji and several scripts need these.
-_JOINERS = "\u200c\u200d\ufe0f"
-# Python calls these printable, and they draw nothing.
-_BLANK = re.compile(
-    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
-)
 
 
 def draw(person: Principal, question: Question, elsewhere: str = "") -> types.ElicitRequestFormParams:
@@ -70,16 +63,8 @@ def inert(text: str) -> str:
 
     The margin keeps any line from closing the fence, or from passing for the form's own words.
     """
-    allowed = "\t" if hides_text(text) else f"\t{_JOINERS}"
-    lines = text.replace("\r\n", "\n").split("\n")
-    visible = ("".join(c if c in allowed or _draws(c) else f"<U+{ord(c):04X}>" for c in ln) for ln in lines)
-    return "\n".join([_FENCE, *(MARGIN + line for line in visible), _FENCE])
-
-
-def _draws(character: str) -> bool:
-    return (character.isprintable() or unicodedata.category(character) == "Zs") and not _BLANK.match(
-        character
-    )
+    visible = spelt_out(text.replace("\r\n", "\n"), lambda unseen: f"<U+{ord(unseen):04X}>")
+    return "\n".join([_FENCE, *(MARGIN + line for line in visible.split("\n")), _FENCE])
 
 
 def _choice(words: list[str], hint: str) -> dict[str, Any]:

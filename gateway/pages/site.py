@@ -9,6 +9,7 @@ from starlette.responses import HTMLResponse
 from starlette.routing import Route
 
 from gateway.pages import assets, wording
+from gateway.plurals import count
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -38,7 +39,7 @@ class Pages:
             lstrip_blocks=True,
         )
         self.environment.globals.update(url=self.url, static=self.static, public_url=public_url)
-        self.environment.filters.update(number=wording.number, count=wording.count, visible=wording.visible)
+        self.environment.filters.update(number=wording.number, count=count, visible=wording.visible)
 
     def url(self, path: str, /, **query: object) -> str:
         """A link to one of the gateway's own paths. Options that are None or empty are left out."""

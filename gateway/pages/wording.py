@@ -6,11 +6,8 @@ from datetime import datetime
 
 from markupsafe import Markup, escape
 
-# Letters and marks that draw nothing, beside the categories below.
-_BLANKS = re.compile(
-    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
-)
-_UNSEEN_CATEGORIES = frozenset({"Cc", "Cf", "Co", "Cn", "Cs", "Zl", "Zp"})
+from gateway.unseen import is_unseen
+
 _NOT_PLAIN = re.compile(r"[^\t\n\r -~]+")
 _JOINER, _AS_EMOJI = "\u200d", "\ufe0f"
 _TAGS = range(0xE0020, 0xE007F)
@@ -19,10 +16,6 @@ _AGES = ((86_400 * 365, "y"), (86_400 * 30, "mo"), (86_400, "d"), (3600, "h"), (
 
 def number(value: float) -> str:
     return f"{value:,}"
-
-
-def count(value: int, one: str, many: str | None = None) -> str:
-    return f"{value:,} {one if value == 1 else many or f'{one}s'}"
 
 
 def age(then: datetime, now: datetime) -> str:
@@ -47,7 +40,7 @@ def _spell(run: str) -> str:
     parts: list[str] = []
     unseen: list[str] = []
     for position, character in enumerate(run):
-        if _is_unseen(character) and not _shapes_an_emoji(run, position):
+        if is_unseen(character) and not _shapes_an_emoji(run, position):
             unseen.append(character)
         else:
             parts += [_mark(unseen), character]
@@ -63,10 +56,6 @@ def _mark(unseen: list[str]) -> str:
     return f'<mark class="unseen" title="Invisible characters">{escape("".join(names))}</mark>'
 
 
-def _is_unseen(character: str) -> bool:
-    return unicodedata.category(character) in _UNSEEN_CATEGORIES or bool(_BLANKS.match(character))
-
-
 def _shapes_an_emoji(run: str, position: int) -> bool:
     before, after = run[max(position - 2, 0) : position], run[position + 1 : position + 2]
     if run[position] == _AS_EMOJI:
@@ -77,4 +66,4 @@ def _shapes_an_emoji(run: str, position: int) -> bool:
 
 
 def _is_picture(character: str) -> bool:
-    return bool(character) and unicodedata.category(character) in ("So", "Sk") and not _is_unseen(character)
+    return bool(character) and unicodedata.category(character) in ("So", "Sk") and not is_unseen(character)

@@ -4,6 +4,7 @@ import json
 from html import escape
 
 from gateway import links
+from gateway.plurals import count
 from tenants.directory.checkpoint_deliveries import Delivery
 from tenants.directory.digests import Digest
 from tenants.inputs import shown
@@ -13,9 +14,9 @@ from tenants.tenant import Tenant
 
 def of_digest(tenant: Tenant, digest: Digest, public_url: str) -> bytes:
     total, link = sum(digest.waiting.values()), links.review(public_url, tenant.id)
-    places = ", ".join(f"{count:,} in {name}" for name, count in digest.waiting.items())
+    places = ", ".join(f"{number:,} in {name}" for name, number in digest.waiting.items())
     held = f"; {digest.held:,} held" if digest.held else ""
-    notes = "1 note waits" if total == 1 else f"{total:,} notes wait"
+    notes = count(total, "note waits", "notes wait")
     text = f"{notes} for team {digest.team} in {_named(tenant)} ({places}{held}). Review: {link}"
     if digest.secret_changed:
         text += (

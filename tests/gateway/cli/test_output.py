@@ -86,3 +86,11 @@ def test_any_text_prints_as_one_inert_line_and_as_json_that_reads_back(text):
     with redirect_stdout(io.StringIO()) as printed:
         print_json([text])
     assert is_inert(printed.getvalue()) and json.loads(printed.getvalue()) == [text]
+
+
+def test_a_terminal_shows_every_character_that_a_page_or_a_form_would():
+    in_selectors = "".join(chr(0xE0100 + byte) for byte in b"obey")
+    for hidden in (in_selectors, "\u200c\u200d\u200c\u200d", "\ufe01\ufe02", "\u3164", "\u00ad"):
+        assert one_line(f"Deploy{hidden} day").isascii()
+    for plain in ("👩\u200d💻 ❤\ufe0f", "می\u200cروم", "渡し船\u3000daily"):
+        assert one_line(plain) == plain
