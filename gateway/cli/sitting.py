@@ -28,9 +28,7 @@ def review(partitions: Partitions = None) -> None:
     api, done = Api.from_environment(), Counter[str]()
     queue = [note for note in whole_queue(api, partitions)["notes"] if note["can_keep"]]
     for number, listed in enumerate(queue, 1):
-        note = api.get(note_path(listed["id"]))
-        # A colleague, or the yes to an edit, may have settled it since the queue was read.
-        if note["status"] not in ("staged", "held"):
+        if (note := _still_waiting(api, listed["id"])) is None:
             continue
         say(f"\n── {number} of {len(queue)} {'─' * 50}")
         _show(api, note)
@@ -44,6 +42,17 @@ def review(partitions: Partitions = None) -> None:
         if queue
         else "Nothing waits for you."
     )
+
+
+def _still_waiting(api: Api, note_id: str) -> dict[str, Any] | None:
+    """Since the queue was read, a colleague or the yes to an edit may have settled it, or moved it away."""
+    try:
+        note: dict[str, Any] = api.get(note_path(note_id))
+    except Refused as refusal:
+        if refusal.status != 404:
+            raise
+        return None
+    return note if note["status"] in ("staged", "held") else None
 
 
 def _show(api: Api, note: dict[str, Any]) -> None:
@@ -98,6 +107,7 @@ def _decide(api: Api, note: dict[str, Any]) -> str:
                     [moved] = api.post(
                         "/moves", {"notes": [note["id"]], "partition": partition, "store": store or "?"}
                     )
+                    shown["partition"] = moved["partition"]
                     say(f"Moved to {moved['partition']}/{moved['store']}, where it still waits.")
                 case "s" | " ":
                     return "skipped"

@@ -4,6 +4,7 @@ import select
 import subprocess
 import sys
 import termios
+from itertools import chain
 
 from tests.support.gateways import KEEPGATE, clean_environment, until
 from tests.support.terminal import cli
@@ -16,12 +17,12 @@ def sit(person, script, **settings):
     environment = clean_environment(**person.env, **settings)
     with subprocess.Popen([*KEEPGATE, "review"], env=environment, **streams) as process:
         screen, read = b"", 0
-        for cue, answer in [*script, ("\0", "")]:
+        for cue, answer in chain(script, [("\0", "")]):
             while (at := screen.find(cue.encode(), read)) < 0 and process.poll() is None:
                 if select.select([ours], [], [], 0.1)[0]:
                     screen += os.read(ours, 65_536)
             read = at + len(cue.encode())
-            if len(answer) == 1:
+            if len(answer) == 1 and process.poll() is None:
                 # One key is read only once the terminal is raw, and what was typed before is discarded.
                 until(lambda: not termios.tcgetattr(theirs)[3] & termios.ICANON)
             os.write(ours, answer.encode())
@@ -72,3 +73,28 @@ def test_a_keeper_clears_the_queue_one_key_at_a_time(acme, tmp_path):
 
 def test_review_needs_a_terminal(acme):
     assert "needs a terminal" in cli(acme.person(), "review").refusal()
+
+
+def test_a_note_that_was_moved_to_another_partition_takes_a_yes_there(acme):
+    kim, staged = acme.person("kim", ["backend", "sre"]), acme.agent().stage()["staged"]
+    keys = "[q] quit"
+
+    sit(kim, [(keys, "m"), ("To which", "shared/tickets\n"), (keys, "y"), (keys, "q")])
+
+    note = kim.get(f"/notes/{staged}")
+    assert (note["status"], note["partition"]) == ("kept", "shared")
+
+
+def test_a_note_that_leaves_the_keepers_reach_meanwhile_is_passed_over(acme):
+    dana, lee, kim = acme.agent(), acme.person("lee"), acme.person("kim", ["backend", "sre"])
+    _, gone, last = (dana.stage(impact=impact)["staged"] for impact in ("security", "money", "info"))
+    keys = "[q] quit"
+
+    def script():
+        yield keys, ""
+        kim.post("/moves", notes=[gone], partition="ops", store="knowledge")
+        yield "", "s"
+        yield keys, "y"
+
+    assert "1 skipped, 1 kept." in sit(lee, script())
+    assert lee.get(f"/notes/{last}")["status"] == "kept"
