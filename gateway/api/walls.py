@@ -78,7 +78,10 @@ async def show_walls(caller: Calling, runtime: Running) -> WallsView:
 @router.patch("/walls")
 async def change_walls(edit: Edit, caller: Calling, runtime: Running, dry_run: bool = False) -> manage.Effect:
     """Change the walls, and say who gains or loses what. With `dry_run`, only say it."""
-    return await manage.change(runtime.vault, caller, edit, preview=dry_run)
+    effect = await manage.change(runtime.vault, caller, edit, preview=dry_run)
+    # So that the caller's own next call meets them.
+    await runtime.roster.current(max_age=0)
+    return effect
 
 
 @router.get("/teams/{team}/webhook-secret")

@@ -121,3 +121,13 @@ def test_an_auditor_reads_costs_receipts_and_handoffs(acme):
     assert kept[-8:] in cli(ana, "receipts", "--limit", "1").said()
     assert "80%" in cli(ana, "handoffs").said()
     assert "role" in cli(acme.person("dana"), "costs").refusal()
+
+
+def test_an_admins_next_command_meets_the_walls_that_they_have_just_set(company):
+    firm = company()
+    del firm.config["partitions"], firm.config["teams"]
+    firm.configure()
+    admin = firm.person("pat", ["platform", "backend"])
+    cli(admin, "partition", "set", "port", "--stores", "piers").said()
+    cli(admin, "team", "set", "backend", "--groups", "backend", "--write", "port").said()
+    cli(admin, "stage", "-p", "port", "-s", "piers", "--title", "Pier 4", "--body", "It is closed.").said()
