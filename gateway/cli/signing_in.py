@@ -37,7 +37,7 @@ def login(
     earlier = _earlier()
     if not (given := url or from_environment("KEEPGATE_URL") or (earlier.url if earlier else None)):
         raise Invalid("Name the gateway, as in `keepgate login https://keepgate.example.com`.")
-    address, named = split_address(given)
+    address, named = split_address(given, "The gateway's address")
     with authority(address) as server:
         tokens = server.by_device(_show_code) if device or not _has_browser() else server.by_browser(_visit)
     kept_tenant = earlier.tenant if earlier and earlier.url == address else None

@@ -190,7 +190,7 @@ def _given(params: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in params.items() if value is not None}
 
 
-def split_address(url: str) -> tuple[str, str | None]:
+def split_address(url: str, called: str = "KEEPGATE_URL") -> tuple[str, str | None]:
     """The gateway's own URL, and the tenant if this is the URL that an MCP client was given."""
     try:
         # Read by the library that will connect, so that the host checked is the host called.
@@ -200,9 +200,9 @@ def split_address(url: str) -> tuple[str, str | None]:
     except (httpx2.InvalidURL, ValueError):
         usable = False
     if not usable:
-        raise Misconfigured("KEEPGATE_URL must be a URL such as https://keepgate.example.com.")
+        raise Misconfigured(f"{called} must be a URL such as https://keepgate.example.com.")
     if parts.scheme == "http" and not is_loopback(parts.host):
-        raise Misconfigured("KEEPGATE_URL uses plain HTTP, which would expose your token. Use https.")
+        raise Misconfigured(f"{called} uses plain HTTP, which would expose your token. Use https.")
     found = re.fullmatch(r"(.*?)(?:/mcp(?:/([^/]+))?)?/*", parts.path, re.DOTALL)
     prefix, tenant = found.groups() if found else ("", None)
     return f"{parts.scheme}://{parts.netloc.decode()}{quote(prefix)}", tenant

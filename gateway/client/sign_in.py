@@ -14,6 +14,7 @@ from authlib.integrations.httpx_client import OAuth2Client
 from authlib.oauth2.rfc8628 import DEVICE_CODE_GRANT_TYPE
 
 from gateway.client.addresses import transport_options
+from gateway.client.api import unreachable
 from tenants.directory.identity import CLI_CLIENT_ID, REVIEW_SCOPE
 from tenants.errors import Misconfigured, Unauthenticated, Unavailable
 
@@ -117,7 +118,7 @@ def authority(url: str) -> Iterator[Authority]:
             f"{url} answered {error.response.status_code} to the sign-in. Try again shortly."
         ) from None
     except httpx2.RequestError as error:
-        raise Unavailable(f"Cannot reach {url}: {str(error).rstrip('.') or type(error).__name__}.") from None
+        raise unreachable(url, error) from None
 
 
 class _Callback(HTTPServer):

@@ -32,9 +32,9 @@ class Target:
     def parse(cls, url: str) -> Self:
         """Only options that the gateway knows are taken, so that no token in a URL reaches a file."""
         try:
-            gateway, tenant = split_address(url.strip())
+            gateway, tenant = split_address(url.strip(), "The gateway's address")
         except Misconfigured as error:
-            raise Invalid(error.message.replace("KEEPGATE_URL", "The gateway's address")) from None
+            raise Invalid(error.message) from None
         given = parse_qsl(urlsplit(url.strip()).query, keep_blank_values=True)
         options = {name.lower(): value for name, value in given}
         if len(options) < len(given):

@@ -10,7 +10,7 @@ import pytest
 from tests.support.gateways import free_port
 from tests.support.laptops import Laptop
 from tests.support.nginx import certify
-from tests.support.terminal import write_files
+from tests.support.terminal import cli, write_files
 
 
 @pytest.fixture
@@ -101,6 +101,8 @@ def test_a_certificate_is_explained_until_it_is_trusted(laptop, tmp_path):
             return examine(laptop, url, NO_PROXY="*", SSL_CERT_FILE=trusted)["tls"]
 
         assert "NODE_EXTRA_CA_CERTS" in tls("127.0.0.1")
+        signing_in = cli(laptop, "login", f"https://127.0.0.1:{server.server_port}", NO_PROXY="*")
+        assert "SSL_CERT_FILE" in signing_in.refusal()
         assert "name that the certificate is for" in tls("localhost", tmp_path / "site.pem")
         assert "ends within 3 days" in tls("127.0.0.1", tmp_path / "site.pem")
         assert "cannot be read" in tls("127.0.0.1", tmp_path / "missing.pem")

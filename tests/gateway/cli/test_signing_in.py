@@ -64,7 +64,7 @@ def test_a_refused_consent_stores_nothing(acme, laptop):
 
 
 def test_login_refuses_plain_http_and_a_damaged_store_is_explained(laptop):
-    assert "plain HTTP" in cli(laptop, "login", "http://keepgate.example.com").refusal()
+    assert "address uses plain HTTP" in cli(laptop, "login", "http://keepgate.example.com").refusal()
     laptop.file.write_text("{")
     assert "keepgate login" in cli(laptop, "ls").refusal()
     assert cli(laptop, "logout").said() == "You were not signed in.\n" and not laptop.file.exists()
