@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from gateway.cli.asking import Sure, confirm
-from gateway.cli.options import Project, split
+from gateway.cli.options import Project, partitions_option
 from gateway.cli.output import AsJson, example, group, one_line, print_json, say, table, warn
 from gateway.client.api import Api, segment
 from tenants.errors import Invalid
@@ -28,14 +28,16 @@ def create(
     workload: Annotated[
         bool, typer.Option("--workload", help="For a job with no person. Admins only.")
     ] = False,
-    read: Annotated[list[str] | None, typer.Option(help="Partitions to read. Default: all of yours.")] = None,
-    write: Annotated[list[str] | None, typer.Option(help="Partitions to stage in.")] = None,
+    read: Annotated[
+        list[str] | None, partitions_option(about="Partitions to read. Default: all of yours.")
+    ] = None,
+    write: Annotated[list[str] | None, partitions_option(about="Partitions to stage in.")] = None,
     project: Project = None,
     expires: Annotated[str, typer.Option(help="How long it lasts, up to 366d.")] = "90d",
     as_json: AsJson = False,
 ) -> None:
     """Make a key, and print it this once."""
-    walls = {"read": split(read), "write": split(write), "project": project}
+    walls = {"read": read, "write": write, "project": project}
     made = Api.from_environment().post(
         "/keys", {"name": name, "workload": workload, "expires": expires, **walls}
     )

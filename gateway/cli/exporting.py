@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gateway.cli.options import partitions_option
 from gateway.cli.output import AsJson, example, print_json, progress, say
 from gateway.client.api import Api
 from gateway.plurals import count
@@ -27,7 +28,8 @@ def export(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder to bring up to date.")] = None,
     git: Annotated[str | None, typer.Option(metavar="REMOTE", help="A git remote to commit to.")] = None,
     partition: Annotated[
-        list[str] | None, typer.Option("--partition", "-p", help="Only this one. Default: all that you keep.")
+        list[str] | None,
+        partitions_option("--partition", "-p", about="Only these. Default: all that you keep."),
     ] = None,
     branch: Annotated[str | None, typer.Option(help="With --git. Default: the remote's own.")] = None,
     path: Annotated[str, typer.Option(metavar="DIR", help="With --git: a folder in the repository.")] = "",

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from gateway.cli.options import Partition, Project, Store, Tags, split
+from gateway.cli.options import Partition, Project, Store, Tags, partitions_option, split
 from gateway.cli.output import AsJson, example, one_line, print_json, say, table, visible, warn
 from gateway.client.api import Api, note_path
 from gateway.plurals import count
@@ -118,7 +118,7 @@ def read_body(body: str | None, file: Path | None) -> str:
 def search(
     query: Annotated[list[str], typer.Argument(help="The words to look for.")],
     scope: Annotated[
-        list[str] | None, typer.Option("--scope", "--partition", help="Partitions to look in.")
+        list[str] | None, partitions_option("--scope", "--partition", "-p", about="Partitions to look in.")
     ] = None,
     k: Annotated[int, typer.Option("-k", "--k", help="The most results.")] = limits.DEFAULT_K,
     budget: Annotated[
@@ -141,7 +141,7 @@ def search(
 ) -> None:
     """Search Memory, as an agent's retrieve does."""
     enough = min(limits.MAX_BUDGET, max(limits.RETRIEVE_BUDGET, k * (1600 if explain else 800)))
-    asked = {"query": " ".join(query), "scope": split(scope), "k": k, "tags": split(tags), "kind": kind}
+    asked = {"query": " ".join(query), "scope": scope, "k": k, "tags": split(tags), "kind": kind}
     asked |= {"explain": explain, "as_of": as_of}
     asked |= {"layer": layer} if layer else {}
     if prove:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from gateway.cli.asking import Sure, confirm
-from gateway.cli.options import Partitions, split
+from gateway.cli.options import Partitions
 from gateway.cli.output import AsJson, example, group, moment, print_json, progress, say, table, warn
 from gateway.client.api import Api
 from gateway.plurals import count
@@ -95,7 +95,7 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Show what a draft would have made of past writes that you can read. Nothing is saved."""
-    found = _replayed(Api.from_environment(), _read(file), split(partitions), last)
+    found = _replayed(Api.from_environment(), _read(file), partitions or [], last)
     if as_json:
         return print_json(found)
     if not found["partitions"]:

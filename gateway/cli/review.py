@@ -6,7 +6,7 @@ import typer
 
 from gateway.cli.asking import at_terminal, confirm
 from gateway.cli.one_by_one import answers
-from gateway.cli.options import NoteId, Partitions, split
+from gateway.cli.options import NoteId, Partitions
 from gateway.cli.output import AsJson, example, one_line, print_json, say, table, warn
 from gateway.client.api import Api, Refused, note_path
 from gateway.plurals import count
@@ -21,7 +21,7 @@ _SETTLED = ("already_kept", "already_decided")
 
 
 def whole_queue(api: Api, partitions: list[str] | None) -> dict[str, Any]:
-    pages = list(api.pages("/pending", partition=split(partitions), limit=limits.MAX_PAGE))
+    pages = list(api.pages("/pending", partition=partitions, limit=limits.MAX_PAGE))
     counts = {name: pages[0][name] for name in ("header", "pending", "held")}
     return counts | {"notes": [note for page in pages for note in page["notes"]]}
 

@@ -85,7 +85,9 @@ def rollback(
     ] = None,
     until: Annotated[str | None, typer.Option(help="The end of the period. Default: now.")] = None,
     project: Annotated[str | None, typer.Option(help="Start only from notes of this project.")] = None,
-    partition: Annotated[str | None, typer.Option(help="Start only from notes in this partition.")] = None,
+    partition: Annotated[
+        str | None, typer.Option("--partition", "-p", help="Start only from notes in this partition.")
+    ] = None,
     reason: Annotated[str | None, typer.Option(help="Kept beside the ledger, for people.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the preview and change nothing.")] = False,
     preview: Annotated[

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from gateway.cli.options import partitions_option
 from gateway.cli.output import AsJson, example, one_line, print_json, progress, say, table, warn
 from gateway.client.api import Api, segment
 from gateway.plurals import count
@@ -17,7 +18,7 @@ app = typer.Typer()
 Found = dict[str, Any]
 Scope = Annotated[
     list[str] | None,
-    typer.Option("--partition", "--scope", "-p", metavar="NAME", help="Default: all within your reach."),
+    partitions_option("--partition", "--scope", "-p", about="Default: all within your reach."),
 ]
 Debug = Annotated[
     bool, typer.Option("--debug-llm", help="Print the exchange with the model on standard error.")
@@ -49,22 +50,22 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score Memory by fixed rules, and name the notes to fix. The report is saved, and no note changes."""
-    api, names = Api.from_environment(), _names(scope)
+    api = Api.from_environment()
     if (report or trend) and (llm_review or debug):
         raise Invalid("--llm-review makes a new report, so it cannot go with --report or --trend.")
     if debug and not llm_review:
         raise Invalid("Only --llm-review asks a model, so --debug-llm needs it.")
     if trend:
-        points = api.get("/reports", scope=names)["trend"]
+        points = api.get("/reports", scope=scope)["trend"]
         rows = ([p["report"], p["time"], p["notes"], p["score"]] for p in points)
         return print_json(points) if as_json else table(["REPORT", "TIME", "NOTES", "SCORE"], rows)
     with progress("Reading Memory", None):
         if report:
-            found = api.get(f"/reports/{segment(report)}", scope=names, dream=dream)
+            found = api.get(f"/reports/{segment(report)}", scope=scope, dream=dream)
         else:
-            asked = {"scope": names, "dream": dream, "llm_review": llm_review, "debug_llm": debug}
+            asked = {"scope": scope, "dream": dream, "llm_review": llm_review, "debug_llm": debug}
             found = api.post("/reports", asked)
-        found = _awaited(api, found, f"/reports/{found['report']}", scope=names, dream=dream)
+        found = _awaited(api, found, f"/reports/{found['report']}", scope=scope, dream=dream)
     _print_exchanges(found)
     print_json(found) if as_json else _print_report(found, None if everything else NAMED)
     raise typer.Exit(found["state"] == "failed")
@@ -100,17 +101,13 @@ def dream(
         if show:
             found = api.get(f"/dreams/{segment(show)}")
         else:
-            found = api.post("/dreams", {"mode": mode, "scope": _names(scope), "debug_llm": debug})
+            found = api.post("/dreams", {"mode": mode, "scope": scope, "debug_llm": debug})
         found = _awaited(api, found, f"/dreams/{found['run']}")
     if debug:
         _print_exchanges(found)
     found.pop("exchanges", None)
     print_json(found) if as_json else _print_dream(found)
     raise typer.Exit(found["state"] == "failed")
-
-
-def _names(scope: list[str] | None) -> list[str]:
-    return [name.strip() for given in scope or () for name in given.split(",")]
 
 
 def _awaited(api: Api, found: Found, path: str, **params: object) -> Found:
