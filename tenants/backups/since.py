@@ -16,7 +16,7 @@ from tenants.database import Tx, among, in_tenant
 from tenants.directory.people import credential_name
 from tenants.erasure import replay
 from tenants.ledger import audit, log, names
-from tenants.ledger.entry import Action, Datum, Entry
+from tenants.ledger.entry import INTO_MEMORY, Action, Datum, Entry
 from tenants.schema import keys, people, tenants
 from tenants.trust import tables as trust_tables
 from tenants.trust.events import Kind
@@ -100,7 +100,7 @@ _LASTING: dict[str, Callable[[Since, dict[str, Any]], None]] = {
 # Those that a restore undoes, and names. A tampered entry may hold any value.
 _WARNED_OF: dict[str, Callable[[Since, dict[str, Any]], None]] = {
     Action.NOTE_ARCHIVED: lambda since, entry: since.withdrawn.add(str(entry["note"])),
-    Action.NOTE_KEPT: lambda since, entry: since.withdrawn.discard(entry["note"]),
+    **dict.fromkeys(INTO_MEMORY, lambda since, entry: since.withdrawn.discard(entry["note"])),
     Action.NOTE_MOVED: lambda since, entry: since.moved.update({str(entry["note"]): entry["partition"]}),
 }
 

@@ -72,6 +72,7 @@ class Action(StrEnum):
     TENANT_PURGED = "tenant.purged"
 
 
+INTO_MEMORY = (Action.NOTE_KEPT, Action.NOTE_RESTORED)
 # The latest of these names a note's reviewer and door.
 DECISIONS = (Action.NOTE_KEPT, Action.NOTE_CONFIRMED, Action.NOTE_DROPPED)
 

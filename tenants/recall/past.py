@@ -11,7 +11,7 @@ from sqlalchemy import BigInteger, ColumnElement, and_, bindparam, false, func, 
 
 from tenants import sight
 from tenants.database import Tx, among, in_tenant
-from tenants.ledger.entry import Action
+from tenants.ledger.entry import INTO_MEMORY, Action
 from tenants.note import NOTE, Note, State
 from tenants.recall import index
 from tenants.schema import ledger_entries, notes, vectors
@@ -25,7 +25,7 @@ STATES = (State.KEPT.value, State.ARCHIVED.value)
 _BATCH = 200
 
 _POSITION = bindparam("position", type_=BigInteger)
-_ENTERS = (Action.NOTE_KEPT.value, Action.NOTE_RESTORED.value)
+_ENTERS = tuple(action.value for action in INTO_MEMORY)
 _CHANGES = (*_ENTERS, Action.NOTE_ARCHIVED.value)
 _ENTRY = ledger_entries.c
 

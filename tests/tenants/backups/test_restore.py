@@ -11,6 +11,7 @@ from tests.support import histories, postgres, trust
 from tests.support.clients import note
 from tests.support.gateways import until
 from tests.support.histories import back_up, export_ledger, rows, status_with
+from tests.support.rollbacks import roll_back
 from tests.support.terminal import at_terminal, cli
 
 # A restore adds its own entry and checkpoint, and a new version of the walls.
@@ -138,13 +139,14 @@ def test_going_back_undoes_later_notes_but_no_revocation_and_shows_on_the_ledger
 def test_memory_that_comes_back_against_a_later_word_is_named(acme, tmp_path):
     dana = acme.agent("dana")
     wrong, misfiled = dana.remember("Ferries", "At nine."), dana.remember("Pay", "Rises come in May.")
-    dana.remember("Tides", "High at noon.")
+    sound = dana.remember("Tides", "High at noon.")
     export_ledger(acme, tmp_path / "ledger")
     made = back_up(acme, tmp_path)
     dana.remember("Ferries", "At ten.", supersedes=wrong)
+    roll_back(acme.person("lee"), note=dana.remember("Tides", "There are none.", supersedes=sound))
     acme.person("max").post("/moves", notes=[misfiled], partition="shared", store="tickets")
 
-    withdrawn, moved = restore(acme, made["path"], "--dry-run")["warnings"]
+    withdrawn, moved, _ = restore(acme, made["path"], "--dry-run")["warnings"]
     assert f"Memory again: {wrong[-8:]}." in withdrawn and f"readers: {misfiled[-8:]}." in moved
 
     # With no newer ledger, a rebuild has only the file to tell it so.
