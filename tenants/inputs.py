@@ -20,6 +20,8 @@ from tenants.errors import Invalid, OverLimit
 
 Model = TypeVar("Model", bound=BaseModel)
 
+# The name of a tenant, provider, partition or team.
+SLUG = "[a-z0-9][a-z0-9_-]{0,62}"
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _MAX_FAULTS = 5
 _LIMITS = {

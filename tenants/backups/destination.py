@@ -14,6 +14,7 @@ from typing import BinaryIO, Self
 from tenants.backups import pruning
 from tenants.backups.archive import SEAL
 from tenants.errors import Invalid
+from tenants.notes.volume import sync_folder
 
 _DRAFT = ".unfinished-backup-"
 # A draft that nothing has written to for this long was left by a process that was killed.
@@ -61,11 +62,7 @@ class Destination:
         os.fsync(draft.fileno())
         name = self.name or f"{self.stem}-{made_at.astimezone(UTC):%Y%m%dT%H%M%SZ}-{digest[:8]}.zip"
         path = Path(draft.name).replace(self.folder / name)
-        descriptor = os.open(self.folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        sync_folder(self.folder)
         return path
 
     def prune(self, newest: Path) -> tuple[list[Path], list[Path]]:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
@@ -10,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Table, exists, func, select, text
+from sqlalchemy import Table, select, text
 
 from tenants import limits, personal
 from tenants.backups import replay, soundness, tables
@@ -26,6 +25,8 @@ from tenants.directory.ownership import in_force
 from tenants.directory.walls import stored
 from tenants.erasure import replay as erasures
 from tenants.errors import Invalid
+from tenants.inputs import SLUG
+from tenants.ledger import of_notes
 from tenants.ledger.entry import Action, Actor, Entry
 from tenants.ledger.merkle import Frontier, leaf_hash
 from tenants.ledger.signed_note import signed_by
@@ -47,24 +48,11 @@ from tenants.trust import replay as trust
 
 BATCH = 500
 
-_SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
+_SLUG = re.compile(SLUG)
 _ACTIONS = frozenset(Action)
 _FILE_BYTES = 16 * limits.BODY_BYTES
 
-_HISTORY = (
-    select(ledger_entries.c.note, ledger_entries.c.leaf)
-    .where(in_tenant(ledger_entries), ledger_entries.c.note == among("handles"))
-    .order_by(ledger_entries.c.note, ledger_entries.c.seq)
-)
 _PRESENT = select(notes.c.handle).where(in_tenant(notes), notes.c.handle == among("handles"))
-_LOST = (
-    select(ledger_entries.c.note, func.min(ledger_entries.c.partition_id))
-    .where(in_tenant(ledger_entries), ledger_entries.c.note.is_not(None))
-    .where(~exists().where(in_tenant(notes), notes.c.handle == ledger_entries.c.note))
-    .group_by(ledger_entries.c.note)
-    .having(func.bool_and(ledger_entries.c.action != Action.NOTE_LOST.value))
-    .order_by(ledger_entries.c.note)
-)
 # As `stage` decides it, from what the replaced note was at the time. A lost one counts as guarded.
 _GUARD = text("""
     UPDATE notes AS edit SET replaces_guarded = true
@@ -122,12 +110,14 @@ class FromVault:
         await staging.analyse()
         erased = await erasures.on_ledger(tx)
         await erasures.add_tombstones(tx, erased)
-        lost = await tx.all(_LOST)
+        lost = await of_notes.vanished(tx)
         if lost and not count:
             raise Invalid(f"No file under {self.folder} matches a note on this ledger. Check both paths.")
         while await tx.all(_GUARD):
             pass
-        tx.entries.extend(Entry(Action.NOTE_LOST, note=handle, partition=place) for handle, place in lost)
+        tx.entries.extend(
+            Entry(Action.NOTE_LOST, note=handle, partition=place) for handle, place in lost.items()
+        )
         await tx.insert(quotas, notes=count)
         await _stage_tenant(tx, self.export, cast)
         await index.fill(tx)
@@ -148,9 +138,8 @@ class FromVault:
                 "The export does not identify all of its people. They will be new to the tenant, "
                 "and so count as a second person for their own waiting notes."
             )
-        handles = [handle for handle, _ in lost]
         root = self.export.head.root.hex()
-        return [Staged(self.tenant_id, "vault", None, root, warnings, handles, tx.entries, withdrawn)]
+        return [Staged(self.tenant_id, "vault", None, root, warnings, list(lost), tx.entries, withdrawn)]
 
     async def _stage_notes(
         self, tx: Tx, cast: Cast, lapse: timedelta, progress: Callable[[int], None]
@@ -160,9 +149,8 @@ class FromVault:
         count, refused, paths = 0, 0, (path for path in files_under(self.folder) if path.suffix == ".md")
         while batch := [replay.readings(_contents(path)) for path in islice(paths, BATCH)]:
             handles = [file.handle for readings in batch for file in readings]
-            histories = defaultdict(list)
-            for handle, leaf in await tx.all(_HISTORY, handles=handles):
-                histories[handle].append(json.loads(leaf))
+            leaves = await of_notes.leaves(tx, handles)
+            histories = {handle: [*map(json.loads, its)] for handle, its in leaves.items()}
             rows: dict[str, replay.Row] = {}
             for readings in batch:
                 replayed = (replay.replay(file, histories[file.handle], cast, lapse) for file in readings)

@@ -7,20 +7,14 @@ from datetime import UTC
 from itertools import islice
 from pathlib import Path
 
-from sqlalchemy import select
-
 from tenants.backups.soundness import stored_tenant
-from tenants.database import among, in_tenant
-from tenants.note import NOTE, Note, State
-from tenants.notes import volume
-from tenants.schema import notes
+from tenants.note import Note, State
+from tenants.notes import records, volume
 from tenants.tenant import Tenant
 from tenants.upkeep.fsck import SET_ASIDE
 from tenants.vault import Vault
 
 BATCH = 500
-
-_NOTES = select(*NOTE).where(in_tenant(notes), notes.c.handle == among("handles"))
 
 
 def files_under(root: Path) -> Iterator[Path]:
@@ -38,9 +32,8 @@ async def rewrite_volume(vault: Vault, tenant: Tenant) -> int:
         aside = root / SET_ASIDE / f"restore-{tx.now.astimezone(UTC):%Y%m%dT%H%M%S.%fZ}"
         paths = files_under(root)
         while batch := await asyncio.to_thread(list, islice(paths, BATCH)):
-            rows = await tx.all(_NOTES, handles=[_handle(path) for path in batch])
+            known = await records.past_walls(tx, map(_handle, batch))
             tenant = await stored_tenant(tx)
-            known = {row.handle: Note.of(row) for row in rows}
             moved += await asyncio.to_thread(_clear, root, aside, tenant, batch, known)
     while await volume.write_due_files(vault, tenant, wait=True):
         pass

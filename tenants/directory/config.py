@@ -10,22 +10,21 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from tenants.autonomy import Gate
 from tenants.directory.identity import DEFAULT_PROVIDER, Provider
-from tenants.inputs import Input, Listed, Name, Omittable, Storable, Word
+from tenants.inputs import SLUG, Input, Listed, Name, Omittable, Storable, Word
 from tenants.routine import Routine
 from tenants.tenant import Approval, Door, TenantLimits
 
-_SLUG = r"[a-z0-9][a-z0-9_-]{0,62}"
 RESERVED_PARTITIONS = ("personal",)
 
 
 def _slug(value: str) -> str:
-    if not re.fullmatch(_SLUG, value):
+    if not re.fullmatch(SLUG, value):
         raise ValueError("must be lower-case letters, digits, `-` and `_`, at most 63, such as `dev`")
     return value
 
 
 def _store(value: str) -> str:
-    if not re.fullmatch(rf"{_SLUG}(/{_SLUG}){{0,3}}", value):
+    if not re.fullmatch(rf"{SLUG}(/{SLUG}){{0,3}}", value):
         raise ValueError("must be a lower-case folder name, such as `decisions` or `architecture/auth`")
     return value
 
@@ -69,7 +68,7 @@ def _without_blanks(value: object) -> object:
 
 
 def _workload(value: str) -> str:
-    if not re.fullmatch(rf"{_SLUG}:\S.*", value):
+    if not re.fullmatch(rf"{SLUG}:\S.*", value):
         raise ValueError("must name a workload as `key:NAME` or `PROVIDER:SUBJECT`")
     return value.lower() if value.startswith("key:") else value
 

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from tenants.inputs import SLUG
+
 DEFAULT_PROVIDER = "default"
 CLI_CLIENT_ID = "keepgate-cli"
 REVIEW_SCOPE = "review"
@@ -23,7 +25,7 @@ class Provider(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True)
 
-    id: str = Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,62}$")
+    id: str = Field(pattern=f"^{SLUG}$")
     issuer: str = Field(min_length=1)
     audience: Words = Field(min_length=1)
     kind: Literal["people", "workloads"] = Field("people", alias="for")

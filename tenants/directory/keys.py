@@ -20,7 +20,7 @@ from tenants.directory.people import Person
 from tenants.durations import DAY, Duration
 from tenants.errors import Denied, Invalid, NotFound, OverLimit
 from tenants.firewall.labels import agent_name, project_name
-from tenants.inputs import Input, Omittable, Storable
+from tenants.inputs import SLUG, Input, Omittable, Storable
 from tenants.ledger import names
 from tenants.ledger.entry import Action, Datum, Entry
 from tenants.note import timestamp
@@ -38,7 +38,7 @@ MAX_DAYS = 366
 LIVE_PER_MAKER = 200
 
 _SECRET_CHARACTERS = 43
-_TOKEN = re.compile(rf"{PREFIX}([a-z0-9][a-z0-9_-]{{0,62}})_[A-Za-z0-9_-]{{{_SECRET_CHARACTERS}}}")
+_TOKEN = re.compile(rf"{PREFIX}({SLUG})_[A-Za-z0-9_-]{{{_SECRET_CHARACTERS}}}")
 _USE_NOTED_EVERY = timedelta(minutes=5)
 
 

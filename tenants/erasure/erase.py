@@ -3,23 +3,18 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from sqlalchemy import bindparam, select
-
-from tenants.database import Tx, in_tenant
+from tenants.database import Tx
 from tenants.erasure import copies, repeats, wiping
 from tenants.erasure.copies import Copy
 from tenants.erasure.repeats import Repeats
 from tenants.errors import NotFound
 from tenants.firewall import reasons
 from tenants.ledger.entry import Action, Entry
-from tenants.note import NOTE, Note, handle_of
-from tenants.notes import approval, tombstone
+from tenants.note import handle_of
+from tenants.notes import approval, records, tombstone
 from tenants.principal import Principal, Role
-from tenants.schema import notes
 from tenants.tenant import Door
 from tenants.vault import Vault
-
-_NOTE = select(*NOTE).where(in_tenant(notes), notes.c.handle == bindparam("handle"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,8 +63,7 @@ async def reasoned(tx: Tx, action: Action, person: Principal, door: Door, reason
 
 
 async def _describe(vault: Vault, tx: Tx, admin: Principal, handle: str) -> Erasure:
-    row = await tx.first(_NOTE, handle=handle)
-    note = Note.of(row) if row else None
+    note = (await records.past_walls(tx, [handle])).get(handle)
     if note is None and not await wiping.history(tx, handle):
         raise NotFound("This tenant has no note with that id. Use its id, handle or pointer.")
     return Erasure(

@@ -9,14 +9,14 @@ from sqlalchemy import bindparam, delete, select, text, update
 
 from tenants.database import Tx, among, in_tenant
 from tenants.erasure import ranges
+from tenants.ledger import of_notes
 from tenants.ledger.entry import Entry
-from tenants.note import NOTE, Note, State
+from tenants.note import Note, State
 from tenants.notes import duplicates, records, tombstone
 from tenants.recall import index, notices
 from tenants.recall.words import query_terms, terms
 from tenants.schema import (
     file_marks,
-    ledger_entries,
     ledger_texts,
     notes,
     quotas,
@@ -29,12 +29,6 @@ from tenants.schema import (
 # Notes in one transaction, during which nobody can decide on another in their partitions.
 BATCH = 100
 
-_NOTES = select(*NOTE).where(in_tenant(notes), notes.c.handle == among("handles")).order_by(notes.c.handle)
-_HISTORY = (
-    select(ledger_entries.c.leaf)
-    .where(in_tenant(ledger_entries), ledger_entries.c.note == bindparam("handle"))
-    .order_by(ledger_entries.c.seq)
-)
 _BLANK = update(notes).where(in_tenant(notes), notes.c.handle == bindparam("which"))
 _UNASK = text("""
     UPDATE questions SET commitments = array_replace(commitments, CAST(:shown AS text), '')
@@ -54,7 +48,7 @@ async def locked(tx: Tx, handles: Collection[str]) -> dict[str, Note]:
     """The notes as they stand under their partitions' locks, past every wall."""
     held: set[str] = set()
     while True:
-        found = {row.handle: Note.of(row) for row in await tx.all(_NOTES, handles=list(handles))}
+        found = await records.past_walls(tx, handles)
         if not (wanted := {note.partition_id for note in found.values()} - held):
             return found
         await tx.lock_partitions(*wanted)
@@ -62,7 +56,7 @@ async def locked(tx: Tx, handles: Collection[str]) -> dict[str, Note]:
 
 
 async def history(tx: Tx, handle: str) -> list[Mapping[str, object]]:
-    return [json.loads(row.leaf) for row in await tx.all(_HISTORY, handle=handle)]
+    return [json.loads(leaf) for leaf in (await of_notes.leaves(tx, [handle]))[handle]]
 
 
 async def wipe(tx: Tx, handles: Collection[str], entry: Entry) -> list[str]:

@@ -8,16 +8,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import bindparam, exc, update
+from sqlalchemy import bindparam, exc, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from tenants import personal
-from tenants.database import TENANT, Tx, in_tenant
+from tenants.database import TENANT, Tx, among, in_tenant
 from tenants.errors import Conflict
 from tenants.events import FilesDue
 from tenants.firewall import descent
 from tenants.ledger.entry import Action, Actor, Entry
-from tenants.note import OPENING_CHARACTERS, Note, State, id_of
+from tenants.note import NOTE, OPENING_CHARACTERS, Note, State, id_of
 from tenants.notes import duplicates
 from tenants.recall import index
 from tenants.schema import file_marks, notes, partitions
@@ -27,6 +27,9 @@ SLUG_CHARACTERS = 48
 
 _INSERT = insert(notes).values(tenant_id=TENANT).on_conflict_do_nothing().returning(notes.c.handle)
 _UPDATE = update(notes).where(in_tenant(notes), notes.c.handle == bindparam("which"))
+_PAST_WALLS = (
+    select(*NOTE).where(in_tenant(notes), notes.c.handle == among("handles")).order_by(notes.c.handle)
+)
 _OPEN = (
     insert(partitions).values(tenant_id=TENANT, indexed_notes=0, indexed_length=0).on_conflict_do_nothing()
 )
@@ -86,6 +89,11 @@ async def add_all(tx: Tx, added: Sequence[tuple[Note, Mapping[str, Any]]]) -> No
     await index.add_many(tx, [note for note in new if note.state == State.KEPT])
     await tx.insert_all(file_marks, [{"handle": note.handle, "marked_at": tx.now} for note in new])
     tx.events.append(FilesDue(tx.tenant_id))
+
+
+async def past_walls(tx: Tx, handles: Iterable[str]) -> dict[str, Note]:
+    """For the volume, repair and erasure. Whatever a caller is shown comes from `sight`."""
+    return {row.handle: Note.of(row) for row in await tx.all(_PAST_WALLS, handles=list(handles))}
 
 
 def as_decided(tx: Tx) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from pathlib import Path
 from sqlalchemy import BigInteger, any_, bindparam, delete, select, text
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from tenants.database import Tx, among, in_tenant
-from tenants.note import NOTE, Note, State
-from tenants.notes import erased_files, note_file
+from tenants.database import Tx, in_tenant
+from tenants.note import State
+from tenants.notes import erased_files, note_file, records
 from tenants.schema import file_marks, notes
 from tenants.tenant import Tenant
 from tenants.vault import Vault
@@ -28,7 +28,6 @@ _LEASE = text("SELECT set_config('idle_in_transaction_session_timeout', :lease, 
 _LEASE_SECONDS = 20
 _RENEW_SECONDS = 0.5
 _MARKS = select(file_marks).where(in_tenant(file_marks)).order_by(file_marks.c.id).limit(BATCH)
-_NOTES = select(*NOTE).where(in_tenant(notes), notes.c.handle == among("handles"))
 _ERASED = select(file_marks.c.id, file_marks.c.handle).where(
     in_tenant(file_marks),
     select(notes.c.state).where(in_tenant(notes), notes.c.handle == file_marks.c.handle).scalar_subquery()
@@ -51,7 +50,7 @@ async def write_due_files(vault: Vault, tenant: Tenant, *, wait: bool = False) -
         marks = await tx.all(_MARKS)
         if not marks:
             return False
-        due = [Note.of(row) for row in await tx.all(_NOTES, handles=[mark.handle for mark in marks])]
+        due = list((await records.past_walls(tx, (mark.handle for mark in marks))).values())
         # An erased note's copies are looked for in every folder, so one walk serves all that are due.
         erased = await tx.all(_ERASED) if any(note.state == State.ERASED for note in due) else []
         due = [note for note in due if note.state != State.ERASED]
@@ -105,7 +104,7 @@ def _write(root: Path, files: Mapping[str, bytes], stale: set[str], erased: set[
     if erased:
         changed |= erased_files.remove(root, erased)
     for folder in changed:
-        _sync(folder)
+        sync_folder(folder)
 
 
 def _make_folder(folder: Path, changed: set[Path]) -> None:
@@ -115,7 +114,7 @@ def _make_folder(folder: Path, changed: set[Path]) -> None:
         changed.add(folder.parent)
 
 
-def _sync(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

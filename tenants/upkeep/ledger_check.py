@@ -2,15 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
-from sqlalchemy import exists, func, select
-
-from tenants.database import Tx, among, in_tenant
+from tenants.database import Tx
 from tenants.errors import Invalid
 from tenants.firewall.provenance import in_fixed_words
 from tenants.keyring import Keyring
-from tenants.ledger import audit, log, signing
+from tenants.ledger import audit, log, of_notes, signing
 from tenants.ledger.checkpoint import Checkpoint
 from tenants.ledger.entry import DECISIONS, Action, commitment
 from tenants.ledger.merkle import Frontier, leaf_hash
@@ -19,7 +18,6 @@ from tenants.ledger.signed_note import Verifier
 from tenants.ledger.statements import fields_of
 from tenants.note import Note, State, layer_of, steers
 from tenants.notes import tombstone
-from tenants.schema import ledger_entries, notes
 from tenants.tenant import Tenant
 from tenants.upkeep.findings import Fault, Finding, Report
 
@@ -33,36 +31,23 @@ _STATE_AFTER = {
     Action.NOTE_ERASED: State.ERASED,
 }
 
-_HISTORY = (
-    select(ledger_entries.c.leaf)
-    .where(in_tenant(ledger_entries), ledger_entries.c.note == among("handles"))
-    .order_by(ledger_entries.c.note, ledger_entries.c.seq)
-)
-_VANISHED = (
-    select(ledger_entries.c.note)
-    .where(in_tenant(ledger_entries), ledger_entries.c.note.is_not(None))
-    .where(~exists().where(in_tenant(notes), notes.c.handle == ledger_entries.c.note))
-    .group_by(ledger_entries.c.note)
-    .having(func.bool_and(ledger_entries.c.action != Action.NOTE_LOST.value))
-)
-
 
 async def check_tree(tx: Tx, tenant: Tenant, keyring: Keyring, report: Report) -> None:
     head = await log.head(tx)
     report.entries = head.frontier.size
     if broken := await _first_break(tx, tenant, keyring, head.frontier, head.signed_size):
         report.findings.append(Finding(Fault.LEDGER, broken))
-    for row in await tx.all(_VANISHED):
+    for handle in await of_notes.vanished(tx):
         report.findings.append(
-            Finding(Fault.NOTE, "the ledger has this note, and the database does not", row.note)
+            Finding(Fault.NOTE, "the ledger has this note, and the database does not", handle)
         )
 
 
 async def check_notes(tx: Tx, batch: Sequence[Note]) -> list[Finding]:
     told: dict[str, dict[str, Any]] = {note.handle: {} for note in batch}
-    for row in await tx.all(_HISTORY, handles=list(told)):
+    for leaf in chain.from_iterable((await of_notes.leaves(tx, told)).values()):
         try:
-            entry = json.loads(row.leaf)
+            entry = json.loads(leaf)
             facts = told[entry["note"]]
             facts["state"] = _STATE_AFTER.get(entry["action"], facts.get("state"))
             facts["partition"] = entry["partition"]
