@@ -54,7 +54,7 @@ def from_ledger(handle: str, history: Sequence[Mapping[str, Any]], now: datetime
         return datetime.fromisoformat(entry["time"]) if entry else None
 
     written_at = time(first) or now
-    decision = next((entry for entry in reversed(history) if entry["action"] in DECISIONS), {})
+    decision = next((entry for entry in reversed(history) if entry["action"] in DECISIONS), None) or {}
     decided = next((entry for entry in history if entry["action"] in _ENDS_WAITING), None)
     partition_id = next((entry["partition"] for entry in reversed(history) if entry["partition"]), "")
     return {
