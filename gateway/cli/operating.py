@@ -93,12 +93,22 @@ def apply(
     return None
 
 
-@app.command(epilog=example("keepgate keygen > secret.key"))
-def keygen(as_json: AsJson = False) -> None:
-    """Print a new value for KEEPGATE_SECRET_KEY."""
+@app.command(epilog=example("keepgate keygen > secret.key", "keepgate keygen --data ./memory"))
+def keygen(data: Data = None, as_json: AsJson = False) -> None:
+    """Print a new value for KEEPGATE_SECRET_KEY.
+
+    With --data it is also added to that gateway's keys, as the first step of a rotation.
+    """
+    from gateway.local.data import LocalData
     from tenants.keyring import new_secret
 
-    return print_json({"secret_key": new_secret()}) if as_json else print(new_secret())
+    if data is None:
+        key = new_secret()
+    else:
+        local = LocalData(data.expanduser().absolute())
+        key = local.add_key()
+        warn(f"It is the last line of {local.key_file}. The key on the first line seals and signs.")
+    return print_json({"secret_key": key}) if as_json else print(key)
 
 
 @app.command(epilog=example("keepgate fsck --repair"))

@@ -39,6 +39,16 @@ class LocalData:
     def keyring(self) -> Keyring:
         return Keyring.parse(self.secret())
 
+    def add_key(self) -> str:
+        """It goes last, where a running gateway that has not read it yet loses nothing."""
+        if not self.key_file.exists():
+            return self.secret()
+        key = new_secret()
+        ended = self.key_file.read_bytes().endswith(b"\n")
+        with self.key_file.open("a", encoding="utf-8") as file:
+            file.write(f"{key}\n" if ended else f"\n{key}\n")
+        return key
+
     def _make_secret(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         draft = self.folder / f".secret-{secrets.token_hex(4)}"

@@ -23,6 +23,15 @@ def test_keygen_prints_a_new_usable_key_and_nothing_else():
     assert len(Keyring.parse(first).secrets) == 1 and first.strip() != second
 
 
+def test_keygen_gives_a_local_gateway_its_key_and_later_adds_one_behind_it(tmp_path):
+    file = tmp_path / "data/secret.key"
+    first = cli({}, "keygen", "--data", file.parent).out.strip()
+    file.write_text(first)
+    second = cli({}, "keygen", "--data", file.parent).out.strip()
+    assert file.read_text() == f"{first}\n{second}\n" and first != second
+    assert file.stat().st_mode & 0o077 == 0
+
+
 @pytest.mark.parametrize("name", SETTINGS)
 def test_serve_names_the_setting_that_is_missing(name, never_listens):
     said = cli(SETTINGS | {name: ""}, "serve").refusal()
