@@ -162,7 +162,7 @@ def _title(entry: "Entry") -> str:
 
 
 def _with_claims(source: str, claims: tuple[str, ...]) -> str:
-    from tenants.importers.markdown import line, shortened
+    from tenants.importers.phrases import line, shortened
 
     if not claims:
         return source

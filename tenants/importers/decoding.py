@@ -74,7 +74,10 @@ def _wide(data: bytes, name: str) -> str:
 
 
 def _is_narrow(sample: bytes) -> bool:
-    """Mostly lower-case letters and spaces, a byte each: wide text has a NUL beside every one."""
+    """Wide text has a NUL beside each space, line end and lower-case letter, and narrow text a stray one."""
+    is_utf8 = "\ufffd" not in sample.decode(errors="replace")[:-1]
+    if is_utf8 and sample.count(b" ") + sample.count(b"\n") > 2 * sample.count(0):
+        return True
     return len(re.findall(rb"[a-z ]", sample)) > len(sample) * 2 // 3
 
 

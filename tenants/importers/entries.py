@@ -9,7 +9,9 @@ from typing import Literal
 
 from tenants import limits
 from tenants.errors import Invalid
-from tenants.importers.markdown import Document, line, name_of, shortened
+from tenants.importers.files import name_of
+from tenants.importers.markdown import Document
+from tenants.importers.phrases import line, shortened
 from tenants.note import tag_key
 
 # What a note was in its store, where it was not plain memory. No yes to the whole import covers these.

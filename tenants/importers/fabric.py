@@ -4,8 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from tenants.importers.entries import Entry, Found, Read, Skipped, Was, each_file, origin_of, tagged
+from tenants.importers.files import markdown_files, name_of, read_text
 from tenants.importers.header import split_header
-from tenants.importers.markdown import KEYS, document_of, line, markdown_files, name_of, read_text
+from tenants.importers.markdown import KEYS, document_of
+from tenants.importers.phrases import keyword, line
 from tenants.note import DIRECTIVE
 
 FOLDER = ".ai-memory"
@@ -52,9 +54,9 @@ def _read(file: Path, name: str) -> Read:
         return Skipped(name, reason)
     header, body = split_header(read_text(file), {*KEYS, *_OWN_KEYS})
     own = {key: line(header.get(key, "")) for key in _OWN_KEYS}
-    if name in _MAPS or own["generated"].lower() == "true":
+    if name in _MAPS or keyword(own["generated"]) == "true":
         return Skipped(name, "It is a generated map.")
-    steers = not folders and (own["role"].lower() == "steering" if own["role"] else name in _STEERING)
+    steers = not folders and (keyword(own["role"]) == "steering" if own["role"] else name in _STEERING)
     if steers:
         body = "\n".join(text for text in body.split("\n") if not text.startswith(_BLANK_FORM))
     if all(text.startswith("# ") for text in body.split("\n") if text.strip()):
@@ -63,7 +65,7 @@ def _read(file: Path, name: str) -> Read:
     document = document_of({"date": own["last_updated"], **header}, body, name_of(file))
     kind = "constraint" if steers else _KINDS.get(folders[1]) if len(folders) > 1 else None
     document = tagged(replace(document, kind=document.kind or kind), [DIRECTIVE] if steers else folders[1:2])
-    was = "archived" if own["superseded_by"] else _WAS.get(own["review_status"].lower())
+    was = "archived" if own["superseded_by"] else _WAS.get(keyword(own["review_status"]))
     if not was and (steers or "needs-review" in document.tags):
         was = "waiting"
     claims = tuple(

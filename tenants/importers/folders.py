@@ -10,8 +10,10 @@ from pathlib import Path
 from tenants.errors import Invalid
 from tenants.importers import rules
 from tenants.importers.entries import Entry, Found, Read, Skipped, each_file, origin_of, tagged
+from tenants.importers.files import markdown_files, name_of, read_text
 from tenants.importers.header import split_header
-from tenants.importers.markdown import KEYS, document_of, line, markdown_files, name_of, read_text
+from tenants.importers.markdown import KEYS, document_of
+from tenants.importers.phrases import line
 from tenants.note import steers
 
 _CODE = r"^[ \t]*+(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+).*?(?:\n[ \t]*+(?P=fence)|\Z)|`[^`\n]*+`"

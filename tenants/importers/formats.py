@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tenants.errors import Invalid
 from tenants.importers import fabric, folders, graph, magnemo, mem0, rules
 from tenants.importers.entries import Found
-from tenants.importers.markdown import markdown_files, name_of, read_text
+from tenants.importers.files import markdown_files, name_of, read_text
 from tenants.importers.records import MAX_EXPORT_BYTES
 
 

@@ -9,7 +9,9 @@ from typing import Any
 from tenants import limits
 from tenants.errors import Invalid
 from tenants.importers.entries import Entry, Failed, Found, Read, origin_of, tagged
-from tenants.importers.markdown import document_of, line, name_of, read_text, shortened
+from tenants.importers.files import name_of, read_text
+from tenants.importers.markdown import document_of
+from tenants.importers.phrases import line, shortened
 from tenants.importers.records import MAX_EXPORT_BYTES, values, words
 from tenants.note import steers
 

@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 import yaml
 
-Value = str | list[str]
+from tenants.importers.phrases import COLOUR, Value
 
 _OPENING = re.compile(r"\s*+(?:(?P<yaml>-{3,})|\+\+\+)[^\S\n]*\n")
 _YAML_CLOSING = re.compile(r"^(?:-{3,}|\.\.\.)[^\S\n]*$", re.MULTILINE)
@@ -23,7 +23,6 @@ _FIELD = re.compile(
 _ANCHOR = re.compile(r"(?:!!\w+\s+)?(?:&(?P<name>[\w-]+)\s+)?")
 # YAML would also take `#12` in `Fix #12`, or `#ops` among tags, for a comment.
 _COMMENT = re.compile(r"(?:^|[ \t])#(?:[ \t].*)?$", re.MULTILINE)
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _ITEM = re.compile(r"^[-*](?:[ \t]+|$)", re.MULTILINE)
 _NAME = re.compile(r"^name:(.*)", re.MULTILINE)
 _SUBFIELD = re.compile(r"\w+:\s")
@@ -44,7 +43,7 @@ def split_header(text: str, keys: Collection[str]) -> tuple[dict[str, Value], st
 
 def _yaml_fields(header: str, keys: Collection[str]) -> dict[str, Value] | None:
     # Where a known key opens it and no line is blank, a stray line is a value that was wrapped by hand.
-    header = _COLOUR.sub("", header)
+    header = COLOUR.sub("", header)
     sure = header.partition(":")[0].lower() in keys and "\n\n" not in header.rstrip()
     entries = _entries(header, sure)
     if entries is None:

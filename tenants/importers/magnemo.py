@@ -24,7 +24,9 @@ from tenants.importers.entries import (
     origin_of,
     tagged,
 )
-from tenants.importers.markdown import document_of, line, markdown_files, name_of, read_text, tags_of
+from tenants.importers.files import markdown_files, name_of, read_text
+from tenants.importers.markdown import document_of, tags_of
+from tenants.importers.phrases import keyword, line
 from tenants.importers.records import MAX_EXPORT_BYTES, values, words
 from tenants.importers.sections import split_body
 from tenants.note import CHARTER
@@ -92,7 +94,7 @@ def _note(root: Path, file: Path, name: str, charter: str) -> _Note:
     # Each value is the rest of its line, with no quoting: `title: [a]: "b" # c` means just that.
     pairs = (written.partition(":") for written in header[1].split("\n"))
     fields = defaultdict(str, {key.strip().lower(): value.strip() for key, _, value in pairs})
-    status = fields["status"].lower() or "staged"
+    status = keyword(fields["status"]) or "staged"
     if status not in _WAS:
         raise Invalid(f"{name} has the status `{line(status)[:40]}`. Give it one of: {', '.join(_WAS)}.")
     *folders, _ = name.lower().split("/")

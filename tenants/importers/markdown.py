@@ -1,27 +1,22 @@
-"""Finds a team's markdown files and reads each as a document, however it was saved."""
+"""Reads a markdown file as a document, however it was saved."""
 
-import os
 import re
-import stat
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path, PurePath, PurePosixPath
+from pathlib import Path, PurePosixPath
+from typing import get_args
 
 from tenants import limits
 from tenants.dates import read_date
-from tenants.errors import Invalid, OverLimit, TooLarge
+from tenants.errors import Invalid, OverLimit
 from tenants.firewall.provenance import FIXED_TAINTS, taint_label
-from tenants.importers.decoding import decode
-from tenants.importers.header import Value, split_header
+from tenants.importers.files import name_of, read_bytes, text_of
+from tenants.importers.header import split_header
+from tenants.importers.phrases import Value, keyword, line, printable, shortened
 from tenants.importers.sections import split_body, title_heading
-
-MAX_FILE_BYTES = 16 * 1024 * 1024
-
-_SUFFIXES = (".md", ".markdown", ".mdx")
-# What macOS and Emacs leave beside a file, under the same suffix.
-_SIDE_FILES = ("._", ".#")
+from tenants.note import Impact, Kind, Priority
 
 # Each field, with the keys that it goes by. The first one present counts.
 _KEYS = {
@@ -36,11 +31,6 @@ _KEYS = {
     "taint": ("taint",),
 }
 KEYS = frozenset(key for keys in _KEYS.values() for key in keys)
-_KINDS = ("decision", "command", "constraint", "fact", "note")
-_PRIORITIES = ("high", "normal", "low")
-_IMPACTS = ("security", "money", "correctness", "process", "info")
-
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
@@ -60,57 +50,8 @@ class Document:
     taint: tuple[str, ...] = ()
 
 
-def markdown_files(root: Path) -> list[Path]:
-    """`root` if it is a file, else the markdown files under it, sorted. Links to folders are not followed.
-
-    A folder that cannot be listed is in the result, so that `read_markdown` reports it by name.
-    """
-    try:
-        if not stat.S_ISDIR(root.stat().st_mode):
-            return [root]
-    except OSError as error:
-        raise _unreadable(root, error) from None
-    found: list[Path] = []
-    errors: list[OSError] = []
-    for folder, folders, names in os.walk(root, onerror=errors.append):
-        folders[:] = [name for name in folders if not name.startswith(".") and name != "node_modules"]
-        found += (Path(folder, name) for name in names if _is_markdown(name))
-    return sorted(found + [Path(error.filename) for error in errors])
-
-
 def read_markdown(path: Path) -> Document:
     return read_markdown_bytes(read_bytes(path), name_of(path))
-
-
-def read_text(path: Path, most: int = MAX_FILE_BYTES) -> str:
-    return text_of(read_bytes(path, most), name_of(path), most)
-
-
-def name_of(path: PurePath) -> str:
-    """From the bytes, so that the name is the same under every locale."""
-    return os.fsencode(path.as_posix()).decode(errors="replace")
-
-
-def read_bytes(path: Path, most: int = MAX_FILE_BYTES) -> bytes:
-    """One byte more than `most` of a file that is longer."""
-    try:
-        mode = path.stat().st_mode
-        if stat.S_ISDIR(mode):
-            os.scandir(path).close()  # says why the folder could not be listed
-        # Opening a pipe would wait for ever.
-        if not stat.S_ISREG(mode):
-            raise Invalid(f"{_printable(str(path))} is not a regular file. Name a markdown file.")
-        with path.open("rb") as file:
-            return file.read(most + 1)
-    except OSError as error:
-        raise _unreadable(path, error) from None
-
-
-def text_of(data: bytes, name: str, most: int = MAX_FILE_BYTES) -> str:
-    name = _printable(name)
-    if len(data) > most:
-        raise TooLarge(f"{name} is over the limit of {most >> 20} MiB. Split it into smaller files.")
-    return decode(data, name)
 
 
 def read_markdown_bytes(data: bytes, name: str) -> Document:
@@ -119,7 +60,7 @@ def read_markdown_bytes(data: bytes, name: str) -> Document:
 
 
 def document_of(header: Mapping[str, Value], body: str, name: str) -> Document:
-    name = _printable(name)
+    name = printable(name)
     body = _without_blank_ends(body)
     if not body:
         raise Invalid(f"{name} is empty, or has front matter only. Write its text, or leave it out.")
@@ -136,9 +77,9 @@ def document_of(header: Mapping[str, Value], body: str, name: str) -> Document:
         summary=shortened(line(fields["summary"]), limits.SUMMARY_CHARACTERS) or None,
         author=shortened(line(fields["author"]), limits.LABEL_CHARACTERS) or None,
         dated=read_date(line(fields["date"])),
-        kind=_one_of(fields["kind"], _KINDS),
-        priority=_one_of(fields["priority"], _PRIORITIES),
-        impact=_one_of(fields["impact"], _IMPACTS),
+        kind=_one_of(fields["kind"], Kind),
+        priority=_one_of(fields["priority"], Priority),
+        impact=_one_of(fields["impact"], Impact),
         taint=_taint(fields["taint"]),
     )
 
@@ -146,21 +87,11 @@ def document_of(header: Mapping[str, Value], body: str, name: str) -> Document:
 def _title_from(name: str) -> str:
     """`on-call_rota.md` gives `On call rota`. A name with spaces is a title already."""
     # macOS stores the accents of a file's name as separate characters.
-    stem = unicodedata.normalize("NFC", PurePosixPath(name).stem.strip())
+    stem = unicodedata.normalize("NFC", PurePosixPath(name).stem.removesuffix(".instructions").strip())
     if " " in stem:
         return stem
     words = " ".join(re.sub(r"_|(?<!\d)-|-(?!\d)", " ", stem).split())
     return words.capitalize() if words.islower() else words
-
-
-def _is_markdown(name: str) -> bool:
-    return name.lower().endswith(_SUFFIXES) and not name.startswith(_SIDE_FILES)
-
-
-def _unreadable(path: Path, error: OSError) -> Invalid:
-    return Invalid(
-        f"{_printable(str(path))} cannot be read: {error.strerror}. Check its path and permissions."
-    )
 
 
 def _without_blank_ends(body: str) -> str:
@@ -169,22 +100,9 @@ def _without_blank_ends(body: str) -> str:
     return body[body.rfind("\n", 0, first_text) + 1 :].rstrip()
 
 
-def _printable(text: str) -> str:
-    """File names and YAML escapes can hold controls and surrogates. A pair of those is one character."""
-    return _CONTROL.sub(" ", text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace"))
-
-
-def line(value: Value) -> str:
-    return " ".join(_printable(value if isinstance(value, str) else ", ".join(value)).split())
-
-
-def shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
-
-
-def _one_of(value: Value, words: Collection[str]) -> str | None:
-    word = line(value).lower()
-    return word if word in words else None
+def _one_of(value: Value, words: object) -> str | None:
+    word = keyword(value)
+    return word if word in get_args(words) else None
 
 
 def _taint(value: Value) -> tuple[str, ...]:

@@ -13,7 +13,9 @@ from tenants import limits
 from tenants.dates import read_date
 from tenants.errors import Invalid
 from tenants.importers.entries import Entry, Failed, Found, Read, Skipped, Was, tagged
-from tenants.importers.markdown import document_of, line, name_of, read_bytes, shortened, text_of
+from tenants.importers.files import name_of, read_bytes, text_of
+from tenants.importers.markdown import document_of
+from tenants.importers.phrases import keyword, line, shortened
 from tenants.importers.records import MAX_EXPORT_BYTES, values, words
 
 _TITLE_CHARACTERS = 80
@@ -73,7 +75,7 @@ def _read(record: Any, name: str, number: int) -> Read:
         )
     if not (text := words(text)):
         return Skipped(name, "A memory has no text.")
-    if (state := words(record.get("state"))) == "deleted":
+    if (state := keyword(words(record.get("state")))) == "deleted":
         return Skipped(name, "A memory was deleted.")
     ttl = None
     if expiry := words(record.get("expiration_date")):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tenants.errors import Invalid
+from tenants.importers.phrases import whole_characters
 
 MAX_EXPORT_BYTES = 256 * 1024 * 1024
 
@@ -36,8 +37,7 @@ def values(text: str, name: str) -> Iterator[tuple[int, Any]]:
 def words(value: object) -> str:
     """A value as text that can be stored. JSON can spell NUL and half a character."""
     text = value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
-    text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
-    return text.replace("\x00", "\ufffd").replace("\r\n", "\n").strip()
+    return whole_characters(text).replace("\x00", "\ufffd").replace("\r\n", "\n").strip()
 
 
 def _is_record(line: str) -> bool:

@@ -3,11 +3,14 @@
 import os
 import re
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from tenants.importers.entries import Entry, Found, Read, Skipped, each_file, origin_of, tagged
-from tenants.importers.header import Value, split_header
-from tenants.importers.markdown import KEYS, document_of, line, name_of, read_text
+from tenants.importers.files import name_of, read_text
+from tenants.importers.header import split_header
+from tenants.importers.markdown import KEYS, document_of
+from tenants.importers.phrases import Value, keyword, line
 from tenants.note import DIRECTIVE
 
 GENERATED = "It holds only what a memory tool wrote about itself."
@@ -92,17 +95,29 @@ def own_words(body: str) -> str:
 
 
 def _patterns(header: dict[str, Value], file: Path, name: str) -> str:
-    if line(header.get("alwaysapply", "")).lower() == "true" or header.get("trigger") == "always_on":
-        return ""
-    written = line(next(filter(None, map(header.get, _PATTERNS)), ""))
+    written = "" if _is_forced(header) else line(next(filter(None, map(header.get, _PATTERNS)), ""))
+    folder = _own_folder(file, name)
     if written not in _EVERY_FILE:
-        return f"`{written}`"
-    # A CLAUDE.md deeper in the tree speaks of its own folder.
-    folder = name.rpartition("/")[0]
-    return f"`{folder}/**`" if file.name.lower() in _NAMES and folder and folder not in _HIDDEN else ""
+        return f"`{written}`" + (f" in `{folder}/`" if folder else "")
+    return f"`{folder}/**`" if folder else ""
+
+
+def _own_folder(file: Path, name: str) -> str:
+    """A CLAUDE.md or a `.cursor` deeper in the tree speaks of the folder that holds it."""
+    folders = name.split("/")[:-1]
+    above = [*takewhile(lambda folder: folder not in _HIDDEN, folders)]
+    return "/".join(above) if above != folders or file.name.lower() in _NAMES else ""
+
+
+def _is_forced(header: dict[str, Value]) -> bool:
+    return (
+        keyword(header.get("alwaysapply", "")) == "true" or keyword(header.get("trigger", "")) == "always_on"
+    )
 
 
 def _is_always_on(header: dict[str, Value], file: Path) -> bool:
-    if always := line(header.get("alwaysapply", "")).lower():
-        return always == "true"
-    return header.get("trigger", "always_on") == "always_on" and file.suffix.lower() != ".mdc"
+    """Of a rule that is limited to no files. Cursor's and Copilot's apply only where they say so."""
+    if header.get("alwaysapply") or header.get("trigger"):
+        return _is_forced(header)
+    name = file.name.lower()
+    return bool(header.get("applyto")) if name.endswith(".instructions.md") else not name.endswith(".mdc")

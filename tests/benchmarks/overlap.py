@@ -11,7 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from tenants.errors import Invalid
-from tenants.importers.markdown import markdown_files, read_markdown
+from tenants.importers.files import markdown_files
+from tenants.importers.markdown import read_markdown
 from tenants.notes import overlap
 
 SENTENCES_PER_FILE = 5

@@ -9,7 +9,8 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import combinations, cycle
 
-from tenants.importers.markdown import markdown_files, read_markdown
+from tenants.importers.files import markdown_files
+from tenants.importers.markdown import read_markdown
 from tests.support.rollbacks import roll_back
 from tests.support.upkeep import age, dream, keep_all, named, report
 

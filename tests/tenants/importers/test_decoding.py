@@ -45,6 +45,8 @@ def test_other_encodings_are_not_guessed(data):
         bytes(range(1, 256)),
         b"some \0 text here",
         b"# Title\n\nTEXT\0\n\n",
+        b"---\nID: 2026-03-14\nTAGS:\n  - CI\n---\nSEE [[PR 12]] #OPS\0\n",
+        b"---\nID: 2026-03-14\nTAGS:\n  - CI\n---\nSEE [[PR 123]] #OPS\0\n",
     ],
 )
 def test_binary_data_is_refused(data):

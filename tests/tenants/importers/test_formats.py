@@ -71,6 +71,11 @@ def test_only_a_rule_that_always_applies_is_a_directive(tmp_path):
         ".claude/commands/ship.md": "Ship it.",
         ".github/instructions/go.instructions.md": '---\napplyTo: "**"\n---\nWrap errors.',
         ".windsurf/rules/rare.md": "---\ntrigger: manual\n---\nProfile first.",
+        ".windsurf/rules/ever.md": "---\ntrigger: Always_On\nglobs: *.go\n---\nTest first.",
+        ".github/instructions/asked.instructions.md": "Draw it first.",
+        "api/.claude/CLAUDE.md": "Use ruff.",
+        "api/.cursor/rules/all.mdc": "---\nalwaysApply: true\n---\nBe async.",
+        "api/.cursor/rules/sql.mdc": "---\nglobs: *.sql\n---\nNo stars.",
     }
     entries, skipped, _ = read(write_files(tmp_path, files), "rules")
     assert {each.document.parts[0]: "directive" in each.document.tags for each in entries} == {
@@ -78,6 +83,11 @@ def test_only_a_rule_that_always_applies_is_a_directive(tmp_path):
         "No globals.": True,
         "Be brief.": True,
         "Wrap errors.": True,
+        "Test first.": True,
+        "Draw it first.": False,
+        "Applies to: `api/**`\n\nUse ruff.": False,
+        "Applies to: `api/**`\n\nBe async.": False,
+        "Applies to: `*.sql` in `api/`\n\nNo stars.": False,
         "Expand first.": False,
         "Profile first.": False,
         "Applies to: `web/**`\n\nUse pnpm.": False,
@@ -85,6 +95,22 @@ def test_only_a_rule_that_always_applies_is_a_directive(tmp_path):
         "Applies to: `db/**`\n\nName columns.": False,
     }
     assert files_of(skipped) == [".cursor/rules/keepgate.mdc", "AGENTS.md", "CLAUDE.local.md", "GEMINI.md"]
+    assert "Go" in {each.document.title for each in entries}
+
+
+@pytest.mark.parametrize(
+    "typed", [str.upper, "{}.".format, lambda word: chr(ord(word[0]) + 0xFEE0) + word[1:]]
+)
+def test_a_keyword_counts_in_any_case_or_width_and_with_a_full_stop(tmp_path, typed):
+    header = f"role: {typed('steering')}\nkind: {typed('fact')}\nreview_status: {typed('dropped')}"
+    [entry], _, _ = read(
+        write_files(tmp_path, {".ai-memory/a.md": f"---\n{header}\n---\nHi."}), "memory-fabric"
+    )
+    assert (entry.document.tags, entry.document.kind, entry.was) == (("directive",), "fact", "dropped")
+
+    memories = [{"memory": "\x1b[32mPasses\x1b[0m"}, {"memory": "Gone", "state": typed("deleted")}]
+    [entry], [_], _ = read(write_files(tmp_path, {"m.json": json.dumps(memories)}) / "m.json", "mem0")
+    assert entry.document.title == "Passes"
 
 
 def test_rules_among_other_markdown_stay_plain_notes_and_a_web_site_is_no_basic_memory(tmp_path):

@@ -7,13 +7,8 @@ from hypothesis import strategies as st
 
 from tenants import limits
 from tenants.errors import Invalid
-from tenants.importers.markdown import (
-    MAX_FILE_BYTES,
-    Document,
-    markdown_files,
-    read_markdown,
-    read_markdown_bytes,
-)
+from tenants.importers.files import MAX_FILE_BYTES, markdown_files
+from tenants.importers.markdown import Document, read_markdown, read_markdown_bytes
 from tests.support.shared import shared_data
 
 BODY = "# Deploys\n\nWe don’t deploy on Fridays – ask Zoë."
