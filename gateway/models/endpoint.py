@@ -27,6 +27,8 @@ REST_SECONDS = 5
 # In tokens of four bytes, since the server's tokenizer is unknown.
 _WINDOW = 254
 _BUSY = (429, 502, 503)
+# A server that fails on one text says 500, or 424 if it is Text Embeddings Inference.
+_ABOUT_THE_TEXTS = (400, 413, 422, 424, 500)
 _PAUSES = (0.5, 2)
 _MAX_ANSWER_BYTES = 16 * 2**20
 
@@ -74,8 +76,8 @@ class Endpoint:
                 )
             # Its own words may quote a note, or the key.
             why = f"the embedding endpoint answered {status}{_advice(status)}"
-            if status in (400, 413, 422):
-                # That is about these texts, and no reason to stop for everyone.
+            if status in _ABOUT_THE_TEXTS:
+                # That may be about these texts alone, and is no reason to stop for everyone.
                 raise TextRefused(why)
         self._resting[hurried] = (time.monotonic() + REST_SECONDS, why)
         raise ModelUnavailable(why)
@@ -149,4 +151,4 @@ def _tokens(text: str) -> int:
 def _advice(status: int) -> str:
     if status in (401, 403):
         return "; check KEEPGATE_EMBEDDING_KEY"
-    return "; check KEEPGATE_EMBEDDING_URL and KEEPGATE_EMBEDDING_MODEL" if status < 429 else ""
+    return "; check KEEPGATE_EMBEDDING_URL and KEEPGATE_EMBEDDING_MODEL" if status < 424 else ""

@@ -209,7 +209,9 @@ def _parts(texts: Iterable[_Text]) -> Iterator[list[_Text]]:
         yield part
 
 
-async def _passages(embedder: Embedder, texts: Sequence[_Text]) -> dict[_Text, list[Passage]]:
+async def _passages(
+    embedder: Embedder, texts: Sequence[_Text], *, again: bool = False
+) -> dict[_Text, list[Passage]]:
     """Leaves out the notes that the model refuses, which it finds by halves."""
     try:
         made = await embedder.notes([(each.title, each.body) for each in texts])
@@ -218,6 +220,9 @@ async def _passages(embedder: Embedder, texts: Sequence[_Text]) -> dict[_Text, l
             return await _passages(embedder, texts[:half]) | await _passages(embedder, texts[half:])
         # A model that refuses this too is at fault itself, and the error goes to the caller.
         await embedder.notes([_PLAIN_NOTE])
+        # The fault may have been a passing one.
+        if not again:
+            return await _passages(embedder, texts, again=True)
         logger.warning("Note %s is searched by words alone: %s.", texts[0].handle, error)
         return {}
     return dict(zip(texts, made, strict=True))

@@ -13,6 +13,7 @@ from gateway.models import endpoint, loading
 from gateway.settings import Settings
 from tenants.errors import Misconfigured
 from tenants.models import Models, ModelUnavailable
+from tenants.recall import vectors
 from tests.support import models
 from tests.support.gateways import run
 
@@ -29,6 +30,8 @@ class Embeddings(BaseHTTPRequestHandler):
         asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.asked.append((self.path, self.headers["Authorization"], asked))
         fault = self.server.faults.pop(0) if self.server.faults else None
+        if any("poison" in text for text in asked["input"]):
+            fault = 500, "It fails on this text."
         if fault == "silence":
             return self.server.ended.wait()
         # The order of the rows is the server's to choose.
@@ -115,6 +118,17 @@ def test_a_batch_is_sent_again_to_a_busy_server(server, remote, portal):
 
     assert len(portal.call(remote.notes, [("Note", "About soup.")])) == 1
     assert len(server.asked) == 2
+
+
+def test_a_text_that_fails_the_server_holds_up_no_other_and_a_passing_fault_costs_none(
+    server, remote, portal
+):
+    texts = [
+        vectors._Text(f"{n:08x}", "p", "Note", body) for n, body in enumerate(["Soup.", "poison", "Ships."])
+    ]
+    server.faults += [(500, "")] * 2
+
+    assert list(portal.call(vectors._passages, remote, texts)) == [texts[0], texts[2]]
 
 
 def test_a_model_that_fails_to_load_is_tried_again_while_status_says_so(server, monkeypatch, caplog):
