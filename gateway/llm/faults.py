@@ -7,6 +7,7 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from typing import Any
 
 import httpx2
 
@@ -16,6 +17,11 @@ LONGEST_PAUSE_SECONDS = 60
 
 # These come as a 429 too, and no wait mends them.
 _OUT_OF_MONEY = re.compile("insufficient_quota|credit_balance|spend_limit|usage_limit|billing_")
+# Anthropic also tells of it in a 400 with no code of its own.
+_SAID_OUT_OF_MONEY = re.compile(
+    r"Your credit balance is too low|You have reached your specified \D*usage limits"
+)
+_SECONDS = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)s")
 _WORD = re.compile(r"[A-Za-z_]{1,48}")
 _ADVICE = {
     401: "The operator should check KEEPGATE_LLM_API_KEY.",
@@ -32,14 +38,10 @@ _OTHERWISE = {
 
 def codes(content: bytes) -> list[str]:
     """The error's names for programs. Its message can quote the prompt or the key, and is never passed on."""
-    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        said = json.loads(content)
-        # Gemini puts its error in a list.
-        error = (said[0] if isinstance(said, list) else said)["error"]
-        details = error.get("details") if isinstance(error.get("details"), dict) else {}
-        names = (details.get("error_code"), error.get("code"), error.get("type"), error.get("status"))
-        return [name for name in names if isinstance(name, str) and _WORD.fullmatch(name)]
-    return []
+    error = _error(content)
+    details = error["details"] if isinstance(error.get("details"), dict) else {}
+    names = (details.get("error_code"), error.get("code"), error.get("type"), error.get("status"))
+    return [name for name in names if isinstance(name, str) and _WORD.fullmatch(name)]
 
 
 def sentence(status: int, content: bytes) -> str:
@@ -55,7 +57,7 @@ def pause_before_retry(response: httpx2.Response, content: bytes, attempt: int) 
     passing = told == "true" or status in (408, 409, 429) or (status >= 500 and status != 501)
     if not passing or told == "false" or _out_of_money(content):
         return None
-    if (asked := _retry_after(response.headers)) is None:
+    if (asked := _retry_after(response.headers)) is None and (asked := _retry_delay(content)) is None:
         return backoff(attempt)
     return asked if asked <= LONGEST_PAUSE_SECONDS else None
 
@@ -64,8 +66,27 @@ def backoff(attempt: int) -> float:
     return FIRST_PAUSE_SECONDS * (1 << attempt) * random.uniform(0.75, 1)
 
 
+def _error(content: bytes) -> dict[str, Any]:
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        said = json.loads(content)
+        # Gemini puts its error in a list.
+        if isinstance(error := (said[0] if isinstance(said, list) else said)["error"], dict):
+            return error
+    return {}
+
+
 def _out_of_money(content: bytes) -> bool:
-    return any(map(_OUT_OF_MONEY.search, codes(content)))
+    said = str(_error(content).get("message"))
+    return any(map(_OUT_OF_MONEY.search, codes(content))) or bool(_SAID_OUT_OF_MONEY.match(said))
+
+
+def _retry_delay(content: bytes) -> float | None:
+    """Gemini sends no `Retry-After`, and gives the wait among its error's details."""
+    details = _error(content).get("details")
+    for detail in details if isinstance(details, list) else ():
+        if isinstance(detail, dict) and (delay := _SECONDS.fullmatch(str(detail.get("retryDelay")))):
+            return float(delay[1])
+    return None
 
 
 def _retry_after(headers: httpx2.Headers) -> float | None:

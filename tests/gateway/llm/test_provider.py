@@ -106,6 +106,13 @@ def test_a_rate_limit_is_waited_out_for_as_long_as_the_provider_says(server, pau
     assert pauses[:2] == [7, 0.25] and 10 < pauses[2] <= 50
 
 
+def test_a_wait_that_gemini_gives_in_its_error_is_kept_to(server, pauses):
+    details = ["odd", {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "37.5s"}]
+    limited = [{"error": {"code": 429, "status": "RESOURCE_EXHAUSTED", "details": details}}]
+    assert ask(server, (429, limited, {}), chat("Yes.")).text == "Yes."
+    assert pauses == [37.5]
+
+
 @pytest.mark.parametrize("status", [408, 409, 429, 500, 502, 529])
 def test_a_passing_fault_is_tried_again_with_longer_pauses_and_then_given_up(server, pauses, status):
     server.otherwise = error(status, {"retry-after": "soon"})
@@ -122,7 +129,10 @@ def test_a_passing_fault_is_tried_again_with_longer_pauses_and_then_given_up(ser
             "credit",
         ),
         (error(402, type="billing_error"), "out of credit"),
+        (error(400, message="Your credit balance is too low to access the API."), "out of credit"),
+        (error(400, message="You have reached your specified workspace API usage limits."), "out of credit"),
         (error(429, {"retry-after": 3600}), "rate limit"),
+        (error(429, details=[{"retryDelay": "78413s"}]), "rate limit"),
         (error(500, {"x-should-retry": "false"}), "answered 500"),
         (error(401, message=f"Incorrect key {KEY}", code="invalid_api_key"), "KEEPGATE_LLM_API_KEY"),
         (error(404, type="not_found_error"), "KEEPGATE_LLM_MODEL"),
