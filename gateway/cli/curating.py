@@ -109,7 +109,7 @@ def clear(
     if as_json:
         return print_json(cleared)
     for note in cleared:
-        held = " It is still held, and needs a yes." if note["status"] == "held" else ""
+        held = " (still held, and needs a yes)" if note["status"] == "held" else ""
         labels = ", ".join(note["cleared"])
         say((f"Cleared of {labels}: {note['id']}" if labels else f"{note['id']} had no taint.") + held)
     return None

@@ -32,11 +32,12 @@ def _print_queue(notes: list[dict[str, Any]]) -> None:
 
 
 def _remarks(note: dict[str, Any]) -> str:
+    does = "forgets" if note["layer"] == "request" else "replaces"
     remarks = [
         note["held"] and f"HELD: {', '.join([*note['redacted'], *note['taint']]) or note['rule']}",
         note["taint"] and not note["held"] and f"tainted: {', '.join(note['taint'])}",
         note["crosses_wall"] and f"crosses a wall, from {note['crosses_wall']}",
-        note["supersedes"] and f"replaces {', '.join(note['supersedes'])}",
+        note["supersedes"] and f"{does} {', '.join(note['supersedes'])}",
         note["duplicate_of"]
         and note["duplicate_of"] not in note["supersedes"]
         and f"like {note['duplicate_of']}",

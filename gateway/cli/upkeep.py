@@ -167,7 +167,8 @@ def _print_dream(found: Found) -> None:
     kinds = Counter(each["kind"] for each in proposals)
     nouns = {"merge": "merge", "contradiction": "contradiction", "forget": "stale note"}
     what = ", ".join(count(kinds[kind], noun) for kind, noun in nouns.items() if kinds[kind])
-    say(f"{found['run']} ({found['mode']}) in {', '.join(found['scope'])}: {what or 'nothing to propose'}.")
+    place = ", ".join(found["scope"])
+    say(f"{found['run']} ({found['mode']}) in {place}: {what or 'nothing new to propose'}.")
     if proposals:
         say()
         rows = (
@@ -182,11 +183,20 @@ def _print_dream(found: Found) -> None:
             for p in proposals
         )
         table(["NOTE", "KIND", "STATUS", "PARTITION", "SOURCES", "TITLE"], rows)
-        if found["score_after"] is not None:
-            say(f"\nScore {found['score_before']} before, and {found['score_after']} once they are kept.")
-        say(f"Decide with `keepgate review`, or at {found['review']}")
-        say(f"Take it all back with `keepgate rollback --run {found['run']}`.")
+        _print_next_steps(found)
     _print_ending(found)
+
+
+def _print_next_steps(found: Found) -> None:
+    statuses = {each["status"] for each in found["proposals"]}
+    waits = bool(statuses & {"staged", "held"})
+    if found["score_after"] is not None:
+        when = "once they are kept" if waits else "with those that were kept"
+        say(f"\nScore {found['score_before']} before, and {found['score_after']} {when}.")
+    if waits:
+        say(f"Decide with `keepgate review`, or at {found['review']}")
+    if statuses - {"dropped", "lapsed", "rolled-back"}:
+        say(f"Take it all back with `keepgate rollback --run {found['run']}`.")
 
 
 def _print_ending(found: Found) -> None:

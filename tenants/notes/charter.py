@@ -58,6 +58,8 @@ async def offer(vault: Vault, caller: Principal) -> Offer:
         rows = await tx.all(_CHARTERED, partitions=caller.partition_ids(scope.readable(tx, caller, ())))
     chartered = sorted(caller.tenant.partition_names[row.partition_id] for row in rows)
     places = [f"{name}/{store}" for name in caller.keep for store in caller.partition(name).stores]
+    # A form offers the first, and by the alphabet that would be a store such as `debt`.
+    places.sort(key=lambda place: not place.endswith("/decisions"))
     return Offer(TITLE, BODY, chartered, places)
 
 

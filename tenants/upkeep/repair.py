@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import secrets
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import bindparam, select
@@ -25,6 +26,7 @@ from tenants.tenant import Tenant
 from tenants.trust import replay
 from tenants.upkeep.findings import Fault, Finding, Report
 from tenants.upkeep.fsck import SET_ASIDE
+from tenants.upkeep.workload import as_workload
 from tenants.vault import Vault
 
 _NOTE = select(*NOTE).where(in_tenant(notes), notes.c.handle == bindparam("handle"))
@@ -169,21 +171,5 @@ def _set_aside(root: Path, path: str) -> str:
 
 
 def _the_volume(tenant: Tenant, personal_id: str | None) -> Principal:
-    """Nobody signs in for a hand edit, so it is staged as a workload would be: with no way to a yes."""
-    everywhere = tuple(tenant.partitions)
-    return Principal(
-        tenant=tenant,
-        id="volume",
-        label="volume",
-        acts_as="workload",
-        agent="fsck",
-        client=None,
-        actor=Actor(),
-        teams=(),
-        roles=frozenset(),
-        read=everywhere,
-        write=everywhere,
-        keep=(),
-        personal_id=personal_id,
-        writes_personal=personal_id is not None,
-    )
+    writer = as_workload(tenant, "volume", "volume", "fsck", Actor())
+    return replace(writer, personal_id=personal_id, writes_personal=personal_id is not None)

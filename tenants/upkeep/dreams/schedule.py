@@ -14,6 +14,7 @@ from tenants.principal import Principal
 from tenants.upkeep.dreams.dream import Dreaming, Way, dream
 from tenants.upkeep.runs.jobs import Upkeep
 from tenants.upkeep.runs.standing import SCHEDULE
+from tenants.upkeep.workload import as_workload
 
 logger = logging.getLogger(__name__)
 
@@ -68,18 +69,4 @@ async def attempt(upkeep: Upkeep, walls: Walls, run: str) -> bool:
 
 async def _dreamer(upkeep: Upkeep, walls: Walls) -> Principal:
     enrolled = await people.enrol(upkeep.vault, walls.tenant, SCHEDULE, _AGENT, None)
-    names = tuple(walls.tenant.partitions)
-    return Principal(
-        tenant=walls.tenant,
-        id=enrolled.id,
-        label=SCHEDULE.label,
-        acts_as="workload",
-        agent=_AGENT,
-        client=None,
-        actor=enrolled.actor,
-        teams=(),
-        roles=frozenset(),
-        read=names,
-        write=names,
-        keep=(),
-    )
+    return as_workload(walls.tenant, enrolled.id, SCHEDULE.label, _AGENT, enrolled.actor)

@@ -14,9 +14,10 @@ _TRIES = 20
 def items(answer: str, key: str) -> list[object]:
     """The list under `key`. Models wrap it in prose, a code fence or their thoughts, or give it bare."""
     text = answer[:ANSWER_CHARACTERS].strip()
-    if text.startswith("<think>"):
+    # Where a chat template opens the thoughts, the answer has only their end.
+    if text.startswith("<think>") or (text[:1] not in "{[`" and "</think>" in text):
         text = text.partition("</think>")[2]
-    decoder, start = json.JSONDecoder(strict=False), 0
+    decoder, start, fault = json.JSONDecoder(strict=False), 0, ""
     for _ in range(_TRIES):
         if not (opening := _OPENING.search(text, start)):
             break
@@ -25,6 +26,7 @@ def items(answer: str, key: str) -> list[object]:
         except json.JSONDecodeError as error:
             # Past the fault, or a list within an answer that was cut off would pass for the whole.
             start = max(error.pos, opening.end())
+            fault = fault or f" Its JSON breaks at line {error.lineno}, column {error.colno}: {error.msg}."
             continue
         except (ValueError, RecursionError):
             break
@@ -33,7 +35,7 @@ def items(answer: str, key: str) -> list[object]:
         bare = isinstance(value, list) and all(isinstance(item, dict) for item in value)
         if bare and (value or text.strip("`json \n") == "[]"):
             return list(value)
-    raise Invalid(f'The answer holds no JSON of the form {{"{key}": [...]}}.')
+    raise Invalid(f'The answer holds no JSON of the form {{"{key}": [...]}}.{fault}')
 
 
 def schema_of(key: str, fields: dict[str, Any], most: int) -> dict[str, Any]:

@@ -7,7 +7,7 @@ def test_the_starter_charter_is_memory_only_once_a_keeper_keeps_their_version(ac
     dana, file = acme.person("dana"), tmp_path / "charter.md"
     file.write_text(cli(dana, "charter").said() + "- Write in British English.\n", encoding="utf-8-sig")
     assert "No charter has been kept." in acme.agent("lee").call("bootpack")
-    assert dana.get("/pending")["notes"] == []
+    assert dana.get("/pending")["notes"] == [] and dana.get("/charter")["places"][0] == "dev/decisions"
 
     place = ("charter", "-p", "dev", "-s", "decisions", "--file", file)
     assert cli(acme.person("ivy"), *place).said().startswith("Staged")

@@ -16,6 +16,7 @@ from tests.support.gateways import until
 from tests.support.rollbacks import assert_sound, memory, roll_back
 from tests.support.shared import shared_data
 from tests.support.tainted import WEB
+from tests.support.terminal import cli
 from tests.support.upkeep import (
     BACKUPS,
     BACKUPS_AGAIN,
@@ -68,6 +69,7 @@ def test_one_yes_keeps_a_merge_and_archives_its_sources_and_the_run_rolls_back(a
     assert kept_files(acme) == files and set(dana.found("billing database")) == set(sources)
     assert {key: report(lee)[key] for key in ("parts", "findings")}.items() <= before.items()
     assert {each["status"] for each in lee.get(f"/dreams/{run['run']}")["proposals"]} == {"rolled-back"}
+    assert "keepgate" not in cli(lee, "dream", "--show", run["run"]).said()
     assert_sound(acme)
 
 

@@ -91,6 +91,8 @@ def test_the_score_is_100_without_faults_and_each_fault_lowers_it(notes, rule, d
         '{"proposals": [{"a": 1}]}',
         'Here [as asked] it is:\n```json\n{"proposals": [{"a": 1}]}\n```\nAnything else?',
         '<think>Perhaps {"proposals": []}?</think>{"proposals": [{"a": 1}]}',
+        'Perhaps {"proposals": []}?</think>{"proposals": [{"a": 1}]}',
+        '{"proposals": [{"a": 1}], "about": "</think>"}',
         '\ufeff[{"a": 1}]',
     ],
 )
@@ -113,6 +115,11 @@ def test_the_json_is_found_however_a_model_wraps_it(answer):
 def test_an_answer_that_is_cut_off_or_no_json_is_refused(answer):
     with pytest.raises(Invalid, match="holds no JSON"):
         items(answer, "proposals")
+
+
+def test_an_answer_with_a_slip_is_told_where_it_is():
+    with pytest.raises(Invalid, match=r"breaks at line 2, column 1[23]"):
+        items('{"proposals": [\n  {"a": "b",}\n]}', "proposals")
 
 
 @QUICK
