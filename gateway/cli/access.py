@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +9,7 @@ import typer
 
 from gateway.cli.output import AsJson, example, group, print_json, progress, say, table, warn
 from gateway.client.api import Api
+from gateway.client.whole_files import ORDINARY, replacing
 from gateway.plurals import count
 from tenants.errors import Invalid
 
@@ -44,7 +44,11 @@ def export(
         found = Api.from_environment().post("/access/exports", {"as_of": as_of})
     rows = sheet(found["as_of"], found["holders"])
     if out:
-        _write(out, rows if as_csv else [json.dumps(found, indent=2), "\n"])
+        # Half a list would pass for a whole one.
+        with replacing(out, ORDINARY) as file:
+            file.writelines(
+                text.encode() for text in (rows if as_csv else [json.dumps(found, indent=2), "\n"])
+            )
         warn(f"Wrote the access of {count(len(found['holders']), 'holder')} as of {found['as_of']} to {out}.")
     elif as_csv:
         # As bytes, so that neither the terminal's encoding nor Windows' line ends change the file.
@@ -64,17 +68,6 @@ def _is_csv(out: Path, as_csv: bool, as_json: bool) -> bool:
     if not (as_csv or as_json or out.suffix.lower() in (".csv", ".json")):
         raise Invalid("End --out in .csv or .json, or add --csv or --json.")
     return as_csv or (not as_json and out.suffix.lower() == ".csv")
-
-
-def _write(out: Path, texts: Iterable[str]) -> None:
-    file = out.open("x", encoding="utf-8", newline="")
-    try:
-        with file:
-            file.writelines(texts)
-    except BaseException:
-        # Half a list would pass for a whole one.
-        out.unlink()
-        raise
 
 
 def _row(holder: dict[str, Any]) -> list[object]:

@@ -1,7 +1,6 @@
 """A privacy officer's commands."""
 
 import json
-import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +10,7 @@ from gateway.cli.asking import Sure, confirm
 from gateway.cli.erasing import DryRun, Reason, require_reason, tell_what_is_left
 from gateway.cli.output import AsJson, example, group, one_line, print_json, progress, say, table, warn
 from gateway.client.api import Api
+from gateway.client.whole_files import OWNER_ONLY, replacing
 from gateway.plurals import count
 from tenants.errors import Conflict, Invalid, Unavailable
 
@@ -57,19 +57,12 @@ def export(
         raise Conflict(f"{out} is there already. Give the name of a new file.")
     asked = _asked(who, term, project) | {"leave_out": leave_out}
     lines, last = Api.from_environment().lines("/subjects/export", asked), b"{}"
-    with (
-        tempfile.NamedTemporaryFile(dir=out.parent, prefix=".keepgate-") as draft,
-        progress("Exporting records", None) as done,
-    ):
+    with replacing(out, OWNER_ONLY) as draft, progress("Exporting records", None) as done:
         for number, last in enumerate(lines):
             draft.write(last + b"\n")
             done(number)
         if (end := json.loads(last)).get("record") != "end":
             raise Unavailable("The gateway stopped before the end, so nothing was written. Try again.")
-        draft.flush()
-        Path(draft.name).replace(out)
-        # For the context to remove.
-        Path(draft.name).touch()
     if as_json:
         return print_json({"path": str(out), "records": end["records"]})
     return say(f"Wrote {count(end['records'], 'record')} to {out}")

@@ -1,13 +1,12 @@
 """The login that `keepgate login` leaves on this machine: in the system's keyring, or an owner-only file."""
 
 import json
-import os
-import tempfile
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gateway.client import agent_token, home
+from gateway.client.whole_files import OWNER_ONLY, replacing
 from tenants.errors import Misconfigured
 
 SERVICE = "keepgate"
@@ -61,12 +60,8 @@ def save(login: Login) -> None:
     if stored["tokens"] is None:
         # A keyring is too slow for a hook. This token lasts minutes, and is only an agent's.
         stored["agent"] = login.access.get(agent_token.SCOPE)
-    # A temporary file is made for its owner alone, and the rename keeps that.
-    with tempfile.NamedTemporaryFile("w", dir=file().parent, delete=False) as draft:
-        json.dump(stored, draft)
-        draft.flush()
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(file())
+    with replacing(file(), OWNER_ONLY) as draft:
+        draft.write(json.dumps(stored).encode())
 
 
 def forget() -> None:

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from gateway.client import home
+from gateway.client.whole_files import DRAFT, OWNER_ONLY, replacing
 
 KEPT_SECONDS = 30 * 86_400
-_DRAFT, _DRAFT_SECONDS = ".draft", 3600
+_DRAFT_SECONDS = 3600
 
 
 def folder() -> Path:
@@ -36,13 +37,8 @@ def write(path: Path, value: dict[str, Any], *, durable: bool = False) -> None:
         each.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not is_private():
         folder().chmod(0o700)
-    draft = path.with_name(os.urandom(8).hex() + _DRAFT)
-    with open(draft, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        json.dump(value, file)
-        if durable:
-            file.flush()
-            os.fsync(file.fileno())
-    draft.replace(path)
+    with replacing(path, OWNER_ONLY, durable=durable) as file:
+        file.write(json.dumps(value).encode())
     if durable and os.name == "posix":
         for each in (path.parent, folder(), home.folder()):
             _sync(each)
@@ -57,7 +53,7 @@ def sweep() -> None:
     for path in folder().rglob("*.*"):
         with suppress(OSError):
             age = time.time() - path.stat().st_mtime
-            if age > (_DRAFT_SECONDS if path.suffix == _DRAFT else KEPT_SECONDS):
+            if age > (_DRAFT_SECONDS if path.suffix == DRAFT else KEPT_SECONDS):
                 path.unlink()
 
 

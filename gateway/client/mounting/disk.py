@@ -4,14 +4,13 @@ import errno
 import hashlib
 import json
 import os
-import secrets
 import stat
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from gateway.client import home
 from gateway.client.mounting.text import Unreadable, encode
+from gateway.client.whole_files import ORDINARY, OWNER_ONLY, replacing
 from tenants.errors import Conflict
 
 MAX_BYTES = 32 * 1024 * 1024
@@ -70,7 +69,7 @@ def replace(path: Path, before: bytes | None, after: bytes | None, *, private: b
         _keep(folder, "folder", b"")
         folder.mkdir(exist_ok=True)
     if before is None:
-        _write(path, after, 0o600 if private else 0o666)
+        _write(path, after, OWNER_ONLY if private else ORDINARY)
     else:
         _rewrite(path, after)
 
@@ -103,7 +102,7 @@ def _keep(path: Path, kind: str, data: bytes) -> Path:
     copy = _kept(path, kind)
     for folder in (home.folder(), copy.parent):
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    _write(copy, data, 0o600)
+    _write(copy, data, OWNER_ONLY)
     return copy
 
 
@@ -111,7 +110,7 @@ def _rewrite(path: Path, data: bytes) -> None:
     facts = path.stat()
     try:
         if facts.st_nlink == 1:
-            return _write(path, data, 0o600, like=facts)
+            return _write(path, data, OWNER_ONLY, like=facts)
     except OSError as error:
         if error.errno not in (errno.EBUSY, errno.EPERM, errno.EACCES):
             raise
@@ -121,17 +120,10 @@ def _rewrite(path: Path, data: bytes) -> None:
 
 
 def _write(path: Path, data: bytes, mode: int, like: os.stat_result | None = None) -> None:
-    draft = path.with_name(f".keepgate-{secrets.token_hex(6)}")
-    try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+    with replacing(path, mode) as file:
+        file.write(data)
         if like:
+            draft = Path(file.name)
             if (draft.stat().st_uid, draft.stat().st_gid) != (like.st_uid, like.st_gid):
                 os.chown(draft, like.st_uid, like.st_gid)
             draft.chmod(stat.S_IMODE(like.st_mode))
-        draft.replace(path)
-    finally:
-        with suppress(OSError):
-            draft.unlink()
