@@ -1,7 +1,7 @@
 """Keepgate for Python programs. These names are stable, and none of them imports the server."""
 
 from gateway.client.guard.records import Applied, Decision, Provenance, Record, writing_from
-from gateway.client.results import Hit, Listed, Note, Retrieved, Staged, Status
+from gateway.client.results import Hit, Listed, Note, Origin, Partition, Retrieved, Staged, Status, Withdrawn
 from gateway.client.sdk import Keepgate, Source
 from gateway.client.sdk_async import AsyncKeepgate
 from tenants.errors import (
@@ -34,7 +34,9 @@ __all__ = [
     "Misconfigured",
     "NotFound",
     "Note",
+    "Origin",
     "OverLimit",
+    "Partition",
     "Provenance",
     "RateLimited",
     "Record",
@@ -45,5 +47,6 @@ __all__ = [
     "Status",
     "Unauthenticated",
     "Unavailable",
+    "Withdrawn",
     "writing_from",
 ]
