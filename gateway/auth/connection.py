@@ -8,12 +8,11 @@ from functools import lru_cache
 
 from starlette.requests import HTTPConnection
 
+from gateway.client.narrowing import OPTIONS
 from tenants import personal
 from tenants.errors import Invalid
 from tenants.firewall import labels
 from tenants.inputs import shown
-
-OPTIONS = ("agent", "scope", "partitions", "project", "access", "ask")
 
 
 @dataclass(frozen=True, slots=True)

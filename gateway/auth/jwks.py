@@ -1,7 +1,6 @@
 """An identity provider's signing keys: found by discovery, cached, and kept through an outage."""
 
 import asyncio
-import ipaddress
 import json
 import logging
 import math
@@ -14,6 +13,7 @@ from authlib.oidc.discovery import OpenIDProviderMetadata, get_well_known_url
 from joserfc.errors import JoseError
 from joserfc.jwk import ECKey, JWKRegistry, Key, OKPKey, RSAKey
 
+from gateway.client.addresses import is_loopback
 from tenants.errors import Unavailable
 
 log = logging.getLogger(__name__)
@@ -104,7 +104,7 @@ async def discover(http: httpx2.AsyncClient, issuer: str) -> OpenIDProviderMetad
 async def _fetch_json(http: httpx2.AsyncClient, address: str, what: str) -> dict[str, Any]:
     try:
         url = httpx2.URL(address)
-        if url.scheme != "https" and not (url.scheme == "http" and _is_loopback(url.host)):
+        if url.scheme != "https" and not (url.scheme == "http" and is_loopback(url.host)):
             raise _unavailable(f"{what} is not at an HTTPS address")
         async with asyncio.timeout(FETCH_SECONDS):
             document = json.loads(await _download(http, url, what))
@@ -131,13 +131,6 @@ async def _download(http: httpx2.AsyncClient, url: httpx2.URL, what: str) -> byt
             if len(body) > DOCUMENT_BYTES:
                 raise _unavailable(f"{what} is too large")
         return body
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _readable_keys(document: dict[str, Any]) -> Keys:

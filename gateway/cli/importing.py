@@ -15,7 +15,7 @@ from gateway.cli.options import Project, Tags, split
 from gateway.cli.output import AsJson, example, print_json, progress, warn
 from gateway.client.api import Api
 from gateway.plurals import count
-from tenants.errors import Invalid, KeepgateError, Misconfigured
+from tenants.errors import Invalid, KeepgateError, Misconfigured, Unauthenticated
 
 if TYPE_CHECKING:
     from tenants.importers.entries import Entry, Read
@@ -103,7 +103,7 @@ def import_(
 def _api(dry_run: bool) -> Api | None:
     try:
         return Api.from_environment()
-    except Misconfigured:
+    except (Misconfigured, Unauthenticated):
         if dry_run:
             return None
         raise

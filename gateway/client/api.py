@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import httpx2
 
-from gateway.client import credentials, stored_login
+from gateway.client import agent_token, credentials
 from gateway.client.addresses import is_loopback, transport_options
 from gateway.client.environment import from_environment
 from tenants import limits
@@ -49,17 +49,8 @@ class Api:
 
     @classmethod
     def from_environment(cls) -> Self:
-        url, token, tenant = (from_environment(f"KEEPGATE_{name}") for name in ("URL", "TOKEN", "TENANT"))
-        if token:
-            if not url:
-                raise Misconfigured("Set KEEPGATE_URL to the gateway that KEEPGATE_TOKEN is for.")
-            return cls(url, token, tenant)
-        login = stored_login.load()
-        address, named = split_address(url) if url else (None, None)
-        if login is None or address not in (None, login.url):
-            wanted = "KEEPGATE_TOKEN" if address else "KEEPGATE_URL and KEEPGATE_TOKEN"
-            raise Misconfigured(f"Run `keepgate login {address or 'URL'}`, or set {wanted}.")
-        return cls(login.url, None, tenant or named or login.tenant)
+        url, tenant = agent_token.destination()
+        return cls(url, from_environment("KEEPGATE_TOKEN"), tenant)
 
     def _with_token(self, request: httpx2.Request) -> httpx2.Request:
         request.headers["Authorization"] = f"Bearer {self._token or credentials.stored_token(self.url)}"
@@ -84,7 +75,7 @@ class Api:
         return self._send("GET", "/tenants")
 
     def get(self, path: str, /, **params: Any) -> Any:
-        return self._send("GET", self._within(path), params=_given(params))
+        return self.call("GET", path, **params)
 
     def post(self, path: str, body: object = None, *, repeatable: bool = False) -> Any:
         """A `repeatable` call is safe to make twice, so a short outage of the database is waited out."""
@@ -93,12 +84,7 @@ class Api:
     def call(
         self, method: str, path: str, body: object = None, /, *, repeatable: bool = False, **params: Any
     ) -> Any:
-        # As ASCII, so that text which is not Unicode reaches the gateway and is refused by name.
-        content = None if body is None else json.dumps(body)
-        headers = {"Content-Type": "application/json"}
-        return self._send(
-            method, self._within(path), repeatable, content=content, headers=headers, params=_given(params)
-        )
+        return self._send(method, self._within(path), repeatable, **_request(body, params))
 
     def pages(self, path: str, /, **params: Any) -> Iterator[Any]:
         page = self.get(path, **params)
@@ -116,7 +102,7 @@ class Api:
         """With a `body`, it is a POST."""
         rest, method = b"", "GET" if body is None else "POST"
         try:
-            with self._http.stream(method, self._within(path), params=params, json=body) as response:
+            with self._http.stream(method, self._within(path), **_request(body, params)) as response:
                 self._check(response)
                 for chunk in response.iter_bytes():
                     *whole, rest = (rest + chunk).split(b"\n")
@@ -186,8 +172,13 @@ def note_path(reference: str) -> str:
     return f"/notes/{segment(reference.strip().rpartition('/')[2])}"
 
 
-def _given(params: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in params.items() if value is not None}
+def _request(body: object, params: dict[str, Any]) -> dict[str, Any]:
+    return {
+        # As ASCII, so that text which is not Unicode reaches the gateway and is refused by name.
+        "content": None if body is None else json.dumps(body),
+        "headers": {"Content-Type": "application/json"},
+        "params": {name: value for name, value in params.items() if value is not None},
+    }
 
 
 def split_address(url: str, called: str = "KEEPGATE_URL") -> tuple[str, str | None]:

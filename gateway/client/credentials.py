@@ -35,9 +35,6 @@ def token_for(url: str, scope: str, spent: str | None = None) -> str:
 
             with authority(url) as server:
                 take(login, scope, server.refresh(login.refresh_token, scope))
-        elif spent is not None:
-            # A login from an earlier release has its agent's token in the keyring alone.
-            stored_login.save(login)
         return login.access[scope][0]
 
 

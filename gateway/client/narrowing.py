@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 from gateway.client.environment import from_environment
 from tenants.errors import Misconfigured
 
-_OPTIONS = ("agent", "scope", "partitions", "project", "access", "ask")
+OPTIONS = ("agent", "scope", "partitions", "project", "access", "ask")
 
 
 def options_of(url: str | None, **more: str | None) -> dict[str, str]:
@@ -18,7 +18,7 @@ def options_of(url: str | None, **more: str | None) -> dict[str, str]:
     pairs = [(name.lower(), value) for name, value in parse_qsl(query, keep_blank_values=True)]
     options: dict[str, str] = {}
     for name, value in pairs + [(name, value) for name, value in more.items() if value]:
-        if name not in _OPTIONS:
+        if name not in OPTIONS:
             raise Misconfigured(f"The gateway's URL has `{name}`, which is not a connection option.")
         if options.setdefault(name, value) != value or not value.isprintable():
             raise Misconfigured(f"Give one plain value for `{name}`.")

@@ -5,8 +5,9 @@ from urllib.parse import urlencode
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
-from gateway.auth.connection import OPTIONS, connection_of
+from gateway.auth.connection import connection_of
 from gateway.client.mcp_clients import CLIENTS
+from gateway.client.narrowing import OPTIONS
 from gateway.console.entrance import action, page
 from gateway.console.visit import Visit
 from tenants.directory import reach

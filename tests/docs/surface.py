@@ -9,8 +9,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from gateway.api.app import build_api
-from gateway.auth.connection import OPTIONS
 from gateway.client.mcp_clients import CLIENTS
+from gateway.client.narrowing import OPTIONS
 from gateway.mcp.tools import BY_NAME
 from gateway.settings import Settings, variable
 from tenants.directory.config import Config

@@ -19,33 +19,19 @@ class Host:
     client: str
     # From the project's root.
     project_file: str
-    # From the folder that the variable names, or else from that folder in the home folder.
+    # As `places.expand` reads it.
     user_file: str
-    user_variable: str
-    user_folder: str
     # None where the file is JSON, and takes `entries`.
     script: str | None = None
 
 
 HOSTS = {
-    "claude": Host("claude-code", ".claude/settings.json", "settings.json", "CLAUDE_CONFIG_DIR", ".claude"),
-    "codex": Host("codex", ".codex/hooks.json", "hooks.json", "CODEX_HOME", ".codex"),
+    "claude": Host("claude-code", ".claude/settings.json", "CLAUDE/settings.json"),
+    "codex": Host("codex", ".codex/hooks.json", "CODEX/hooks.json"),
     "opencode": Host(
-        "opencode",
-        ".opencode/plugins/keepgate.js",
-        "opencode/plugins/keepgate.js",
-        "XDG_CONFIG_HOME",
-        ".config",
-        "opencode.js",
+        "opencode", ".opencode/plugins/keepgate.js", "XDG/opencode/plugins/keepgate.js", "opencode.js"
     ),
-    "pi": Host(
-        "pi",
-        ".pi/extensions/keepgate.ts",
-        "extensions/keepgate.ts",
-        "PI_CODING_AGENT_DIR",
-        ".pi/agent",
-        "pi.js",
-    ),
+    "pi": Host("pi", ".pi/extensions/keepgate.ts", "PI/extensions/keepgate.ts", "pi.js"),
 }
 
 

@@ -1,7 +1,6 @@
 """The files of one client that can hold something of ours, in a project or among a user's own."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from gateway.client.hooks import wiring
@@ -31,11 +30,6 @@ def slots(client: Client, scope: Scope) -> dict[Kind, Slot]:
         found.append(Slot("instructions", files.instructions, Block()))
     if name := HOST_OF.get(client.name):
         host = wiring.HOSTS[name]
-        place = at(host.project_file) if scope == "here" else _users(host)
+        place = at(host.project_file if scope == "here" else host.user_file)
         found.append(Slot("hooks", place, Script(name) if host.script else Hooks()))
     return {slot.kind: slot for slot in found}
-
-
-def _users(host: wiring.Host) -> Place:
-    named = at(f"${host.user_variable}/{host.user_file}")
-    return named if named.candidates(Path()) else at(f"~/{host.user_folder}/{host.user_file}")

@@ -50,9 +50,9 @@ def assert_handed_off(acme):
 
 
 def install_script(host, name):
-    where = wiring.HOSTS[name]
+    where = {"opencode": ".config/opencode/plugins/keepgate.js", "pi": ".pi/agent/extensions/keepgate.ts"}
     text = wiring.script(name, ["keepgate", "hook", "--host", name], capture=False)
-    host.write(f"{where.user_folder}/{where.user_file}", text)
+    host.write(where[name], text)
 
 
 def test_claude_code(acme, session):
