@@ -3,7 +3,6 @@
 The reply may reach another replica. That one keeps the notes, and the waiting call reads how it went.
 """
 
-import time
 from contextlib import suppress
 
 from mcp import types
@@ -13,7 +12,6 @@ from pydantic import ValidationError
 
 from gateway.mcp import forms
 from gateway.mcp.streams import Stream
-from tenants.errors import Unavailable
 from tenants.notes import questions
 from tenants.notes.answers import Reply
 from tenants.notes.questions import Verdict
@@ -37,28 +35,14 @@ async def send_and_wait(
     """Return once the question has ended. No connection to the database is held between two looks."""
     unknown = set() if is_version_at_least(revision, _FIRST_WITH_MODES) else {"mode"}
     params = form.model_dump(by_alias=True, exclude_none=True, exclude=unknown)
-    await stream.send_ahead(
-        types.JSONRPCRequest(
-            jsonrpc="2.0", id=_REQUEST_ID + question_id, method="elicitation/create", params=params
-        )
-    )
-    deadline = time.monotonic() + _LONGEST_SECONDS
-    while not stream.over and time.monotonic() < deadline:
-        await stream.pause()
-        with suppress(Unavailable):
-            if not await questions.is_open(vault, keeper, question_id):
-                break
-    if await questions.end(
-        vault, keeper, question_id, Verdict.INTERRUPTED if stream.over else Verdict.SILENCE
-    ):
-        # So that the client takes down a form whose answer would no longer count.
-        await stream.send_ahead(
-            types.JSONRPCNotification(
-                jsonrpc="2.0",
-                method="notifications/cancelled",
-                params={"requestId": _REQUEST_ID + question_id},
-            )
-        )
+
+    async def has_ended() -> bool:
+        return not await questions.is_open(vault, keeper, question_id)
+
+    await stream.request(_REQUEST_ID + question_id, "elicitation/create", params, has_ended, _LONGEST_SECONDS)
+    verdict = Verdict.INTERRUPTED if stream.over else Verdict.SILENCE
+    if await questions.end(vault, keeper, question_id, verdict):
+        await stream.withdraw(_REQUEST_ID + question_id)
 
 
 def response_in(body: bytes, mark: str) -> types.JSONRPCResponse | types.JSONRPCError | None:

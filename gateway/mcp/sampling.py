@@ -6,8 +6,8 @@ proposals, and the waiting call reads how it went.
 
 import json
 import re
-import time
 from contextlib import suppress
+from functools import partial
 
 from mcp import types
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from gateway.mcp.asking import Asking, InputRequired
 from gateway.mcp.exchange import exchange_of, principal_now, samples
 from gateway.mcp.relay import response_in
-from tenants.errors import Conflict, Unavailable
+from tenants.errors import Conflict
 from tenants.inputs import shown
 from tenants.principal import Principal
 from tenants.upkeep.dreams import answering, results
@@ -98,26 +98,12 @@ async def _send_and_wait(asking: Asking, run: str, name: str) -> None:
     if stream.over:
         return
     who = await principal_now(asking.context)
-    params = _params(await answering.question(upkeep.vault, who, run, name))
-    await stream.send_ahead(
-        types.JSONRPCRequest(
-            jsonrpc="2.0",
-            id=request_id,
-            method="sampling/createMessage",
-            params=params.model_dump(by_alias=True, exclude_none=True),
-        )
-    )
-    deadline = time.monotonic() + SILENCE_SECONDS
-    while not stream.over and time.monotonic() < deadline:
-        await stream.pause()
-        with suppress(Unavailable):
-            if await answering.is_settled(upkeep.vault, who, run, name):
-                return
-    if not stream.over:
-        cancel = {"requestId": request_id}
-        await stream.send_ahead(
-            types.JSONRPCNotification(jsonrpc="2.0", method="notifications/cancelled", params=cancel)
-        )
+    question = await answering.question(upkeep.vault, who, run, name)
+    params = _params(question).model_dump(by_alias=True, exclude_none=True)
+    is_settled = partial(answering.is_settled, upkeep.vault, who, run, name)
+    settled = await stream.request(request_id, "sampling/createMessage", params, is_settled, SILENCE_SECONDS)
+    if not settled and not stream.over:
+        await stream.withdraw(request_id)
         await take(upkeep, await principal_now(asking.context), run, name, Said(None))
 
 

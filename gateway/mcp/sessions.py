@@ -17,13 +17,11 @@ from gateway.mcp.exchange import ClientFacts, Context, draws_forms, exchange_of,
 HEADER = "mcp-session-id"
 _FORMAT = 1
 _NAME_CHARACTERS, _ID_CHARACTERS = 200, 4096
-_SAID = TypeAdapter(tuple[int, str | None, bool, str])
-# It leads the random part, so that a replica of an earlier release still reads the id.
-_SAMPLES = "samples-"
+_SAID = TypeAdapter(tuple[int, str | None, bool, bool, str])
 
 
 def id_for(facts: ClientFacts) -> str:
-    said = [_FORMAT, facts.name, facts.draws_forms, _SAMPLES * facts.samples + secrets.token_hex(16)]
+    said = [_FORMAT, facts.name, facts.draws_forms, facts.samples, secrets.token_hex(16)]
     return base64.urlsafe_b64encode(json.dumps(said).encode()).decode()
 
 
@@ -31,12 +29,12 @@ def facts_in(session_id: str | None) -> ClientFacts:
     if not session_id or len(session_id) > _ID_CHARACTERS:
         return ClientFacts()
     try:
-        version, name, forms, rest = _SAID.validate_json(base64.urlsafe_b64decode(session_id))
+        version, name, forms, sampling, _ = _SAID.validate_json(base64.urlsafe_b64decode(session_id))
     except ValueError:
         return ClientFacts()
     if version != _FORMAT:
         return ClientFacts()
-    return ClientFacts(name and name[:_NAME_CHARACTERS], forms, rest.startswith(_SAMPLES))
+    return ClientFacts(name and name[:_NAME_CHARACTERS], forms, sampling)
 
 
 async def note_introduction(ctx: Context, call_next: CallNext) -> HandlerResult:

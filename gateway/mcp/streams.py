@@ -4,8 +4,10 @@ The SDK cannot send a request when it keeps no session. So the question goes out
 SDK's own answer to the call, which then becomes the stream's last event.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import anyio
 from mcp import types
@@ -14,7 +16,7 @@ from starlette.requests import Request
 from starlette.types import Message, Send
 
 from gateway.serving.leaving import is_out_of_time
-from tenants.errors import OverLimit
+from tenants.errors import OverLimit, Unavailable
 
 MEDIA_TYPE = "text/event-stream"
 WAITS_PER_REPLICA = 200
@@ -68,13 +70,40 @@ class Stream:
     def over(self) -> bool:
         return self._hung_up or is_out_of_time(self._scope)
 
-    async def send_ahead(self, message: types.JSONRPCRequest | types.JSONRPCNotification) -> None:
+    async def request(
+        self,
+        request_id: str,
+        method: str,
+        params: dict[str, Any],
+        is_settled: Callable[[], Awaitable[bool]],
+        seconds: float,
+    ) -> bool:
+        """Send a request, and say whether it was settled in time. Its reply may reach another replica."""
+        await self._send_ahead(
+            types.JSONRPCRequest(jsonrpc="2.0", id=request_id, method=method, params=params)
+        )
+        deadline = time.monotonic() + seconds
+        while not self.over and time.monotonic() < deadline:
+            await self._pause()
+            with suppress(Unavailable):
+                if await is_settled():
+                    return True
+        return False
+
+    async def withdraw(self, request_id: str) -> None:
+        """So that the client takes down a question whose answer would no longer count."""
+        cancel = {"requestId": request_id}
+        await self._send_ahead(
+            types.JSONRPCNotification(jsonrpc="2.0", method="notifications/cancelled", params=cancel)
+        )
+
+    async def _send_ahead(self, message: types.JSONRPCRequest | types.JSONRPCNotification) -> None:
         if not self._started:
             self._started = True
             await self._send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
         await self._write(_event(message.model_dump_json(by_alias=True, exclude_none=True)))
 
-    async def pause(self) -> None:
+    async def _pause(self) -> None:
         """It ends early if the client hangs up. A comment keeps proxies from closing a quiet stream."""
         with anyio.move_on_after(self.waits.pause):
             while not self._hung_up:
