@@ -9,7 +9,6 @@ from typing_extensions import TypedDict
 from gateway.api.callers import Calling, Running
 from gateway.api.paging import Paging
 from tenants.erasure import erase, portable, purge, register, subject
-from tenants.errors import Invalid
 from tenants.inputs import Input, Name, Why
 from tenants.tenant import Door
 
@@ -40,10 +39,7 @@ async def erase_note(note: Name, given: Reason, caller: Calling, runtime: Runnin
 @router.get("/erasures")
 async def list_erasures(asked: Annotated[Paging, Query()], caller: Calling, runtime: Running) -> Erasures:
     """Who erased what and why, newest first."""
-    cursor = asked.cursor
-    if cursor is not None and not (cursor.isascii() and cursor.isdecimal() and len(cursor) < 17):
-        raise Invalid("`cursor` is not one that a page gave. Leave it out to start from the newest.")
-    found = await register.erasures(runtime.vault, caller, int(cursor) if cursor else None, asked.limit + 1)
+    found = await register.erasures(runtime.vault, caller, asked.position(), asked.limit + 1)
     page = found[: asked.limit]
     return {"erasures": page, "next_cursor": str(page[-1].seq) if len(found) > asked.limit else None}
 

@@ -13,7 +13,7 @@ from gateway.api.callers import Calling, Running
 from gateway.api.paging import Paging
 from gateway.api.walls import SigningSecret
 from tenants.directory import checkpoint_deliveries, webhook_secrets
-from tenants.errors import Invalid, KeepgateError
+from tenants.errors import KeepgateError
 from tenants.inputs import Input, Name
 from tenants.ledger import audit, download
 from tenants.ledger.entry import Action
@@ -83,13 +83,10 @@ _STEP = TypeAdapter(dict[str, int | live_check.Checked | str])
 @router.get("/entries")
 async def entries(asked: Annotated[EntriesQuery, Query()], caller: Calling, runtime: Running) -> Entries:
     """Entries, newest first."""
-    cursor = asked.cursor
-    if cursor is not None and not (cursor.isascii() and cursor.isdecimal() and len(cursor) < 17):
-        raise Invalid("`cursor` is not one that a page gave. Leave it out to start from the newest entry.")
     found = await audit.list_entries(
         runtime.vault,
         caller,
-        before=int(cursor) if cursor else None,
+        before=asked.position(),
         count=asked.limit + 1,
         action=asked.action,
         note=asked.note and handle_of(asked.note),

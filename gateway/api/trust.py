@@ -4,24 +4,16 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import Field
 from typing_extensions import TypedDict
 
 from gateway.api.callers import Calling, Running
-from gateway.api.paging import Paging
-from tenants import limits
+from gateway.api.paging import ByName, Paging
 from tenants.autonomy import ActionClass
-from tenants.inputs import Input, Label, Name, Storable
+from tenants.inputs import Name
 from tenants.trust import gates, grants, history, reports, scorecards
 from tenants.trust.levels import Standing
 
 router = APIRouter(tags=["trust"])
-
-
-class SeatsQuery(Input):
-    search: Label = ""
-    cursor: Annotated[str, Field(max_length=1000), Storable] = ""
-    limit: Annotated[int, Field(ge=1, le=limits.MAX_PAGE)] = limits.PAGE
 
 
 class HistoryQuery(Paging):
@@ -83,7 +75,7 @@ class GateAnswer(GateView):
 
 
 @router.get("/trust/seats")
-async def list_seats(asked: Annotated[SeatsQuery, Query()], caller: Calling, runtime: Running) -> Seats:
+async def list_seats(asked: Annotated[ByName, Query()], caller: Calling, runtime: Running) -> Seats:
     """The scorecard of each seat that has a record, by name."""
     found, cursor = await scorecards.scorecards(
         runtime.vault, caller, search=asked.search, after=asked.cursor, count=asked.limit

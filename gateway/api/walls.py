@@ -4,22 +4,15 @@ from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Query
-from pydantic import Field
 from typing_extensions import TypedDict
 
 from gateway.api.callers import Calling, Running
-from tenants import limits
+from gateway.api.paging import ByName
 from tenants.directory import manage, reach, webhook_secrets
 from tenants.directory.edits import SETTINGS, Edit
-from tenants.inputs import Input, Label, Name, Storable
+from tenants.inputs import Name
 
 router = APIRouter(tags=["walls"])
-
-
-class PeopleQuery(Input):
-    search: Label = ""
-    cursor: Annotated[str, Field(max_length=1000), Storable] = ""
-    limit: Annotated[int, Field(ge=1, le=limits.MAX_PAGE)] = limits.PAGE
 
 
 class WallsView(TypedDict):
@@ -91,7 +84,7 @@ async def webhook_secret(team: Name, caller: Calling, runtime: Running) -> Signi
 
 
 @router.get("/people")
-async def list_people(asked: Annotated[PeopleQuery, Query()], caller: Calling, runtime: Running) -> People:
+async def list_people(asked: Annotated[ByName, Query()], caller: Calling, runtime: Running) -> People:
     """The people and workloads that have called this tenant, by name."""
     found = await reach.members(runtime.vault, caller, asked.search, asked.cursor, asked.limit + 1)
     page = found[: asked.limit]
