@@ -1,7 +1,7 @@
 """Routes for an auditor."""
 
 from collections.abc import AsyncIterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any, NotRequired, cast
 
 from fastapi import APIRouter, Query
@@ -28,7 +28,7 @@ LINES = "application/x-ndjson"
 def _on_the_clock(time: datetime) -> datetime:
     if not 1970 <= time.year <= 9000:
         raise ValueError("must be a time such as 2026-03-01T09:00:00Z")
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
+    return time
 
 
 Moment = Annotated[datetime, AfterValidator(_on_the_clock)]
@@ -82,7 +82,11 @@ _STEP = TypeAdapter(dict[str, int | live_check.Checked | str])
 
 @router.get("/entries")
 async def entries(asked: Annotated[EntriesQuery, Query()], caller: Calling, runtime: Running) -> Entries:
-    """Entries, newest first."""
+    """Entries, newest first. A time with no offset is in the tenant's zone."""
+    since, until = (
+        time and time.replace(tzinfo=time.tzinfo or caller.tenant.time_zone)
+        for time in (asked.since, asked.until)
+    )
     found = await audit.list_entries(
         runtime.vault,
         caller,
@@ -92,8 +96,8 @@ async def entries(asked: Annotated[EntriesQuery, Query()], caller: Calling, runt
         note=asked.note and handle_of(asked.note),
         person=asked.person,
         partition=asked.partition,
-        since=asked.since,
-        until=asked.until,
+        since=since,
+        until=until,
     )
     page = [listed.entry | {"names": listed.names} for listed in found[: asked.limit]]
     return {"entries": page, "next_cursor": str(page[-1]["seq"]) if len(found) > asked.limit else None}

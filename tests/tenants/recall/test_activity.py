@@ -1,3 +1,6 @@
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
 from tenants.events import tokens
 
 
@@ -57,3 +60,13 @@ def test_the_ledger_filters_by_person_partition_and_time(acme):
     assert acme.ledger(action="note.staged", since=second["time"]) == [second]
     assert acme.ledger(action="note.staged", until=second["time"]) == [first]
     assert acme.ledger(partition="nowhere") == []
+
+
+def test_a_time_with_no_offset_is_in_the_tenants_zone(company):
+    acme = company(time_zone="Asia/Tokyo")
+    acme.agent().stage()
+    [entry] = acme.ledger(action="note.staged")
+    there = datetime.fromisoformat(entry["time"]).astimezone(ZoneInfo("Asia/Tokyo")).replace(tzinfo=None)
+
+    assert acme.ledger(action="note.staged", since=there.isoformat()) == [entry]
+    assert acme.ledger(action="note.staged", until=there.isoformat()) == []
