@@ -1,7 +1,6 @@
 """Routes for admins and a partition's owners: the walls, and who can reach what."""
 
 from typing import Annotated, Any
-from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Query
 from typing_extensions import TypedDict
@@ -56,9 +55,6 @@ async def show_walls(caller: Calling, runtime: Running) -> WallsView:
     """Partitions, teams, roles and settings, as they are in force. A webhook shows only its host."""
     found = await manage.overview(runtime.vault, caller)
     whole = found.config.model_dump(mode="json")
-    for team in whole["teams"].values():
-        team["webhook"] = team["webhook"] and urlsplit(team["webhook"]).hostname
-    whole["auditor_webhook"] = whole["auditor_webhook"] and urlsplit(whole["auditor_webhook"]).hostname
     return {
         "version": found.version,
         "partitions": whole["partitions"],

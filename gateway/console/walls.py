@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from urllib.parse import urlsplit
 
 from starlette.responses import Response
 
@@ -50,9 +49,7 @@ async def team(visit: Visit) -> Response:
     if name and name not in walls.config.teams:
         raise NotFound(f"There is no team `{inputs.shown(name)}`.")
     shown = walls.config.teams.get(name, Team())
-    return await visit.render(
-        "walls_team.html", walls=walls, name=name, team=shown, hook=_host(shown.webhook)
-    )
+    return await visit.render("walls_team.html", walls=walls, name=name, team=shown)
 
 
 async def signing_secret(visit: Visit) -> Response:
@@ -95,14 +92,6 @@ async def _whole(visit: Visit) -> manage.Overview:
 
 def _list_of(visit: Visit) -> str:
     return visit.at(_LISTS.get(visit.field("form"), "/walls"))
-
-
-def _host(webhook: str | None) -> str | None:
-    """The rest of a webhook's URL is its secret."""
-    try:
-        return webhook and urlsplit(webhook).hostname
-    except ValueError:
-        return "an address that is not valid"
 
 
 def _alike(shifts: list[Shift]) -> list[tuple[list[str], Shift]]:

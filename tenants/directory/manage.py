@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any
+from urllib.parse import urlsplit
 
 from sqlalchemy import bindparam, func, select
 
@@ -99,7 +100,17 @@ async def overview(vault: Vault, viewer: Principal) -> Overview:
             update={"name": config.name, "teams": teams, "partitions": own}
         )
     paths = frozenset(path for path in _paths(stated) if admin or _concerns(path, names))
-    return Overview(row.version, config, grid, paths, admin)
+    return Overview(row.version, _with_hosts_for_webhooks(config), grid, paths, admin)
+
+
+def _with_hosts_for_webhooks(config: TenantConfig) -> TenantConfig:
+    """The rest of a webhook's URL is its secret, which is never shown again."""
+
+    def host(url: str | None) -> str | None:
+        return url and urlsplit(url).hostname
+
+    teams = {name: t.model_copy(update={"webhook": host(t.webhook)}) for name, t in config.teams.items()}
+    return config.model_copy(update={"teams": teams, "auditor_webhook": host(config.auditor_webhook)})
 
 
 async def change(vault: Vault, editor: Principal, edit: Edit, *, preview: bool = False) -> Effect:
