@@ -12,6 +12,7 @@ from gateway.client.environment import from_environment
 from tenants import inputs
 from tenants.directory.identity import CLI_CLIENT_ID, DEFAULT_PROVIDER, Provider
 from tenants.errors import Misconfigured
+from tenants.search.copies import DEFAULT_MEGABYTES
 
 PREFIX = "KEEPGATE_"
 DEFAULT_PORT = 8787
@@ -86,7 +87,7 @@ class Settings(BaseSettings):
         10, ge=1, le=600, description="The longest that one statement of a serving gateway may take."
     )
     search_memory_mb: int = Field(
-        160,
+        DEFAULT_MEGABYTES,
         ge=1,
         le=1_000_000,
         description="The most that a replica's copies of the index may hold. See docs/search.md#memory.",

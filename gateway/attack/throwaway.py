@@ -14,7 +14,7 @@ from gateway import installation
 from gateway.app import build_app
 from gateway.local import signin
 from gateway.local.postgres import run_postgres
-from gateway.local.roles import provision
+from gateway.local.roles import DATABASE, OWNER, ROLE, provision
 from gateway.serving.readiness import Readiness
 from gateway.settings import Settings
 from tenants.errors import Unavailable
@@ -22,7 +22,6 @@ from tenants.keyring import new_secret
 from tenants.vault import Vault
 
 HOST = "127.0.0.1"
-_DATABASE, _OWNER, _ROLE = "keepgate", "keepgate_owner", "keepgate"
 # A slow machine is no overload.
 _PATIENCE_SECONDS = 120
 
@@ -49,8 +48,8 @@ def temporary_storage() -> Iterator[Storage]:
         tempfile.TemporaryDirectory(prefix="keepgate-attack-") as name,
         run_postgres(Path(name) / "postgres", durable=False) as cluster,
     ):
-        asyncio.run(provision(cluster.url(), _DATABASE, _OWNER, _ROLE))
-        yield Storage(cluster.url(_OWNER, _DATABASE), cluster.url(_ROLE, _DATABASE), Path(name) / "vault")
+        asyncio.run(provision(cluster.url(), DATABASE, OWNER, ROLE))
+        yield Storage(cluster.url(OWNER, DATABASE), cluster.url(ROLE, DATABASE), Path(name) / "vault")
 
 
 class _Server(uvicorn.Server):

@@ -4,7 +4,6 @@ from starlette.responses import Response
 
 from gateway.console.entrance import action, page
 from gateway.console.visit import Visit
-from gateway.problems import status_of
 from tenants import inputs
 from tenants.errors import KeepgateError
 from tenants.inputs import Why
@@ -45,10 +44,7 @@ async def charter_form(visit: Visit, error: KeepgateError | None = None) -> Resp
     offer = await charter.offer(visit.vault, visit.who)
     # After a refusal the form comes back as it was sent, so that no work is lost.
     values = {name: visit.field(name) for name in ("title", "body", "to")} if error else offer
-    status = status_of(error) if error else 200
-    return await visit.render(
-        "charter.html", status=status, section="memory", offer=offer, values=values, error=error
-    )
+    return await visit.render_form("charter.html", error, section="memory", offer=offer, values=values)
 
 
 async def adopt_charter(visit: Visit) -> Response:

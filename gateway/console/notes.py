@@ -6,7 +6,6 @@ from starlette.responses import Response
 
 from gateway.console.entrance import action, page
 from gateway.console.visit import Visit
-from gateway.problems import status_of
 from tenants.errors import KeepgateError
 from tenants.inputs import shown
 from tenants.note import EDITABLE, PRIORITIES, Impact, Kind, Note
@@ -45,14 +44,13 @@ async def save_edit(visit: Visit) -> Response:
 
 
 async def _form(visit: Visit, note: Note, values: dict[str, str], error: KeepgateError | None) -> Response:
-    return await visit.render(
+    return await visit.render_form(
         "note_edit.html",
-        status=status_of(error) if error else 200,
+        error,
         section=_section(note),
         note=note,
         values=values,
         options={"store": visit.who.tenant.partition(note.partition_id).stores, **_OPTIONS},
-        error=error,
     )
 
 

@@ -4,7 +4,6 @@ from starlette.responses import Response
 
 from gateway.console.entrance import action, page
 from gateway.console.visit import Visit
-from gateway.problems import status_of
 from tenants import inputs
 from tenants.directory import policies
 from tenants.errors import Conflict, Denied, Invalid, KeepgateError
@@ -52,11 +51,10 @@ async def _page(visit: Visit, text: str, error: KeepgateError | None = None, **s
     current = await policies.show(visit.vault, visit.who)
     # Once told of a colleague's version, the admin may save over it.
     stale = visit.field("after") and not isinstance(error, Conflict)
-    return await visit.render(
+    return await visit.render_form(
         "policy.html",
-        status=status_of(error) if error else 200,
+        error,
         text=text,
-        error=error,
         current=current,
         after=visit.field("after") if stale else current.version,
         versions=await policies.versions(visit.vault, visit.who),

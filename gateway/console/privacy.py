@@ -5,7 +5,6 @@ from starlette.responses import Response, StreamingResponse
 from gateway.console.entrance import action, page
 from gateway.console.visit import Visit
 from gateway.pages.site import HEADERS
-from gateway.problems import status_of
 from tenants import inputs
 from tenants.erasure import erase, portable, register, subject
 from tenants.errors import Conflict, Invalid, KeepgateError, NotFound
@@ -87,10 +86,9 @@ async def _found(visit: Visit) -> subject.Found:
 
 
 async def _page(visit: Visit, error: KeepgateError | None = None, **shown: object) -> Response:
-    return await visit.render(
+    return await visit.render_form(
         "privacy.html",
-        status=status_of(error) if error else 200,
-        error=error,
+        error,
         sent=visit.field,
         ticked={*visit.fields("leave_out"), *visit.fields("include")},
         erasures=await register.erasures(visit.vault, visit.who, None, ERASURES_SHOWN),

@@ -6,7 +6,6 @@ from gateway.console import lineage_graph
 from gateway.console.entrance import action, page
 from gateway.console.visit import Visit
 from gateway.plurals import count
-from gateway.problems import status_of
 from tenants import inputs
 from tenants.errors import KeepgateError, Unavailable
 from tenants.inputs import Reason
@@ -78,14 +77,13 @@ async def _page(
         raise
     except KeepgateError as refusal:
         error = refusal
-    return await visit.render(
+    return await visit.render_form(
         "rollback.html",
-        status=status_of(error) if error else 200,
+        error,
         section="memory",
         asked=asked,
         pinned=pinned,
         plan=plan,
-        error=error,
         reason=visit.field("reason"),
         obstacles=OBSTACLES,
     )

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 from markupsafe import Markup
 from starlette.datastructures import FormData
@@ -15,8 +15,9 @@ from gateway.console import sections
 from gateway.console.flash import Flash, Flashes, Tone
 from gateway.pages import wording
 from gateway.pages.site import HEADERS, Pages
+from gateway.problems import status_of
 from gateway.runtime import Runtime
-from tenants.errors import Invalid
+from tenants.errors import Invalid, KeepgateError
 from tenants.principal import Principal
 from tenants.recall import waiting
 from tenants.tenant import Tenant
@@ -93,6 +94,10 @@ class Visit:
         if flash:
             self.console.flashes.clear(response)
         return response
+
+    async def render_form(self, template: str, error: KeepgateError | None, /, **context: Any) -> Response:
+        """A page that comes back with its form as it was sent, so that a refusal loses no work."""
+        return await self.render(template, status=status_of(error) if error else 200, error=error, **context)
 
     async def fragment(self, template: str, /, *, status: int = 200, **context: object) -> Response:
         """A part of a page, without the frame."""

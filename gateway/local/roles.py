@@ -2,6 +2,8 @@
 
 import asyncpg
 
+DATABASE, OWNER, ROLE = "keepgate", "keepgate_owner", "keepgate"
+
 
 async def provision(superuser_url: str, database: str, owner: str, role: str) -> None:
     """Create whichever of the two unprivileged roles and the database is missing."""

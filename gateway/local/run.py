@@ -10,7 +10,7 @@ from gateway import installation
 from gateway.local import signin
 from gateway.local.data import LocalData
 from gateway.local.postgres import Cluster, attach_postgres, run_postgres
-from gateway.local.roles import provision
+from gateway.local.roles import DATABASE, OWNER, ROLE, provision
 from gateway.serving import start
 from gateway.settings import Settings
 from tenants.directory.apply import apply, seed
@@ -19,7 +19,6 @@ from tenants.directory.config_file import read_config
 from tenants.directory.roster import Roster
 from tenants.errors import Misconfigured
 
-DATABASE, OWNER, ROLE = "keepgate", "keepgate_owner", "keepgate"
 HOST = "127.0.0.1"
 
 _PARTITIONS = {
