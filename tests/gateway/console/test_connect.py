@@ -41,10 +41,12 @@ def test_a_developer_makes_a_key_sees_it_once_and_revokes_it(console, acme):
     page.on("dialog", lambda question: question.accept())
     page.get_by_label("Agent name").fill("devbox")
     page.get_by_label("Write dev").check()
+    page.get_by_label("Write personal").check()
     page.get_by_role("button", name="Make key").click()
     secret = page.locator("#secret code").inner_text()
     assert (serious_faults(page), spills_sideways(page)) == ([], False)
     assert acme.agent(token=secret).stage_refusal(partition="shared").startswith("DENIED")
+    assert acme.agent(token=secret).stage(partition="personal", store="notes")["status"] == "staged"
 
     page.reload()
     expect(page.locator("tbody tr")).to_have_count(1)
