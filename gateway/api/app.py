@@ -28,13 +28,14 @@ from gateway.api import (
     walls,
 )
 from gateway.api.callers import BEARER, Calling, Running
+from gateway.auth import resources
 from gateway.problems import MEDIA_TYPE, failure, plain_problem, problem
 from gateway.runtime import VERSION, Runtime
 from gateway.telemetry.calls import TENANT
 from tenants import inputs
 from tenants.errors import KeepgateError
 
-PREFIX = "/api/v1"
+PREFIX = resources.API
 
 _PROBLEM: dict[str, Any] = {
     "description": (

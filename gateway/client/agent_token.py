@@ -36,10 +36,6 @@ class Access(NamedTuple):
         """The second has the gateway refuse a person's token that was put in KEEPGATE_TOKEN."""
         return {"Authorization": f"Bearer {self.token}", "Keepgate-Acts-As": "agent"}
 
-    @property
-    def mcp_url(self) -> str:
-        return f"{self.url}/mcp/{self.tenant}" if self.tenant else f"{self.url}/mcp"
-
     def __repr__(self) -> str:
         return f"Access({self.url!r}, {self.tenant!r})"
 

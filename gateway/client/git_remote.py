@@ -1,6 +1,5 @@
 """Committing an export to a git remote, from a clone of its own, with the user's git and credentials."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -11,12 +10,11 @@ from typing import Self
 
 from gateway.client import mirror
 from gateway.client.mirror import Changes, Fetched
+from gateway.client.project import git_environment
 from tenants.errors import Invalid, Misconfigured, Unavailable
 
 ATTEMPTS = 3
 
-# Set inside a git hook, where they would point our commands at the user's own repository.
-_OF_A_REPOSITORY = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|NAMESPACE)")
 _IDENTITY = {"user.name": "Keepgate", "user.email": "keepgate@localhost"}
 
 
@@ -109,15 +107,10 @@ def _git(folder: Path | None, *words: str, typed: str = "") -> str:
 
 
 def _run(folder: Path | None, *words: str, typed: str = "") -> subprocess.CompletedProcess[str]:
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if not (name.startswith("KEEPGATE_") or _OF_A_REPOSITORY.fullmatch(name))
-    }
     return subprocess.run(
         ["git", *words],
         cwd=folder,
-        env=environment,
+        env=git_environment(),
         input=typed,
         capture_output=True,
         encoding="utf-8",

@@ -13,7 +13,7 @@ _URL = re.compile(r"(?!file:)[a-z][a-z0-9+.-]*://([^/]*)/([^?#]*).*", re.IGNOREC
 # One letter before the colon is a drive.
 _SCP = re.compile(r"((?:[^/\\@]+@)?(?:\[[^\]]+\]|[^/\\:]{2,})):(?!//)(.*)")
 # Set inside a git hook, where they name another repository than the folder's.
-_OF_A_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
+_OF_A_REPOSITORY = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|NAMESPACE)")
 
 
 def project_of(folder: Path) -> str | None:
@@ -48,7 +48,7 @@ def git(folder: Path, *words: str) -> str:
         done = subprocess.run(
             # A repository's own configuration can name a program to run as its file monitor.
             ["git", "--no-optional-locks", "-c", "core.fsmonitor=", "-C", str(folder), *words],
-            env={name: value for name, value in os.environ.items() if name not in _OF_A_REPOSITORY},
+            env=git_environment(),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_GIT_SECONDS,
@@ -56,3 +56,12 @@ def git(folder: Path, *words: str) -> str:
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return ""
     return done.stdout.decode(errors="replace") if done.returncode == 0 else ""
+
+
+def git_environment() -> dict[str, str]:
+    """Ours, without the settings that hold our token or that name a repository."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not (name.startswith("KEEPGATE_") or _OF_A_REPOSITORY.fullmatch(name))
+    }

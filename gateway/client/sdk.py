@@ -52,8 +52,8 @@ class Keepgate:
     ) -> None:
         narrowed = narrowing.options_of(url, project=project) | ({"agent": agent} if agent else {})
         if token is None:
-            found = agent_token.access(url)
-            url, tenant = found.url, tenant or found.tenant
+            url, usual = agent_token.destination(url)
+            tenant = tenant or usual
         elif url is None:
             raise Misconfigured("Give the `url` of the gateway that this token is for.")
         self._api = _AgentApi(url, token, tenant, narrowing.headers(narrowed), timeout)

@@ -63,6 +63,7 @@ class AsyncKeepgate:
     read = in_thread(Keepgate.read)
     stage = in_thread(Keepgate.stage)
     outcome = in_thread(Keepgate.outcome)
+    call = in_thread(Keepgate.call)
 
     async def notes(self, path: str = "", *, tags: Sequence[str] = ()) -> AsyncIterator[Listed]:
         """The kept notes in a partition or a `partition/store`, newest first."""

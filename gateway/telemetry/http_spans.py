@@ -11,9 +11,9 @@ from starlette.datastructures import Headers
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from gateway.serving.readiness import PROBES
 from gateway.telemetry.calls import FAILED, KEY, OTHER, TENANT, Calls, callers_trace
 
-_PROBES = ("/healthz", "/readyz")
 _METHOD, _ROUTE, _STATUS = "http.request.method", "http.route", "http.response.status_code"
 _NO_SPANS = NoOpTracer()
 
@@ -24,7 +24,7 @@ class Observed:
     def __init__(self, app: ASGIApp, calls: Calls, prefix: str) -> None:
         self._app, self._calls, self._prefix = app, calls, prefix
         # A proxy may leave the public URL's path in front, or strip it.
-        self._probes = {f"{start}{probe}" for start in ("", prefix) for probe in _PROBES}
+        self._probes = {f"{start}{probe}" for start in ("", prefix) for probe in PROBES}
         self._mcp = ("/mcp/", f"{prefix}/mcp/")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -44,7 +44,7 @@ def test_the_async_client_does_the_same(acme, portal):
 
     first, *rest = portal.call(work)
     assert rest == [first, first]
-    assert {name for name in vars(Keepgate) if name[0] != "_"} - {"call"} <= vars(AsyncKeepgate).keys()
+    assert {name for name in vars(Keepgate) if name[0] != "_"} <= vars(AsyncKeepgate).keys()
 
 
 def test_each_refusal_is_its_own_error_and_a_persons_token_is_one(acme):
