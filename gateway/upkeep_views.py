@@ -69,12 +69,16 @@ class Usage(TypedDict):
     cost: float
 
 
-class Scorecard(TypedDict):
+class Positioned(TypedDict):
+    # The ledger's size as the run began. Only for a person: it moves with all that happens behind a wall.
+    position: NotRequired[int]
+
+
+class Scorecard(Positioned):
     report: str
     state: str
     scope: list[str]
     time: str
-    position: int
     notes: int | None
     score: float | None
     parts: list[PartView]
@@ -101,13 +105,12 @@ class ProposalView(TypedDict):
     similarity: float | None
 
 
-class RunView(TypedDict):
+class RunView(Positioned):
     run: str
     mode: str
     state: str
     scope: list[str]
     time: str
-    position: int
     score_before: float | None
 
 
@@ -126,14 +129,14 @@ class DreamView(RunView):
     exchanges: list[str]
 
 
-def scorecard(found: Report) -> Scorecard:
+def scorecard(who: Principal, found: Report) -> Scorecard:
     now, then = found.scored, found.before
     return {
         "report": found.id,
         "state": found.state,
         "scope": found.scope,
         "time": timestamp(found.time),
-        "position": found.position,
+        **_position(who, found.position),
         "notes": now.notes if now else None,
         "score": now.score if now else None,
         "parts": _parts(now) if now else [],
@@ -144,9 +147,9 @@ def scorecard(found: Report) -> Scorecard:
     }
 
 
-def report(found: Report) -> ReportView:
+def report(who: Principal, found: Report) -> ReportView:
     return {
-        **scorecard(found),
+        **scorecard(who, found),
         "unanswered": [
             {"query": q.query, "partitions": q.partitions, "times": q.times, "last_asked": str(q.last_asked)}
             for q in found.questions
@@ -163,7 +166,7 @@ def point(each: Point) -> PointView:
 
 def dream(who: Principal, found: Dream, public_url: str) -> DreamView:
     return {
-        **_run(found.summary),
+        **_run(who, found.summary),
         "score_after": found.after.score if found.after else None,
         "proposals": [_proposal(who, each) for each in found.proposals],
         "notices": found.notices,
@@ -173,8 +176,8 @@ def dream(who: Principal, found: Dream, public_url: str) -> DreamView:
     }
 
 
-def listed(run: Summary) -> ListedRun:
-    return {**_run(run), "proposals": run.proposals}
+def listed(who: Principal, run: Summary) -> ListedRun:
+    return {**_run(who, run), "proposals": run.proposals}
 
 
 def usage(parts: Sequence[Part]) -> Usage | None:
@@ -189,14 +192,18 @@ def usage(parts: Sequence[Part]) -> Usage | None:
     }
 
 
-def _run(run: Summary) -> RunView:
+def _position(who: Principal, position: int) -> Positioned:
+    return {"position": position} if who.in_person else {}
+
+
+def _run(who: Principal, run: Summary) -> RunView:
     return {
         "run": run.id,
         "mode": run.mode,
         "state": run.state,
         "scope": run.scope,
         "time": timestamp(run.time),
-        "position": run.position,
+        **_position(who, run.position),
         "score_before": run.score_before,
     }
 

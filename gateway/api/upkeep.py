@@ -27,7 +27,7 @@ class Dreams(TypedDict):
 @router.post("/reports")
 async def make_report(asked: evaluate.Evaluation, caller: Calling, runtime: Running) -> views.ReportView:
     """Score the partitions, name the notes to fix, and save the report. It changes no note."""
-    return views.report(await evaluate.evaluate(runtime.upkeep, caller, asked))
+    return views.report(caller, await evaluate.evaluate(runtime.upkeep, caller, asked))
 
 
 @router.get("/reports")
@@ -41,7 +41,7 @@ async def show_report(
     run: Name, caller: Calling, runtime: Running, scope: Scope = (), dream: Name | None = None
 ) -> views.ReportView:
     """A saved report, or the one that a dream began with. With `dream`, compared with that dream's."""
-    return views.report(await reports.read(runtime.vault, caller, run, scope, dream))
+    return views.report(caller, await reports.read(runtime.vault, caller, run, scope, dream))
 
 
 @router.post("/dreams")
@@ -53,7 +53,7 @@ async def start_dream(asked: dream.Dreaming, caller: Calling, runtime: Running) 
 @router.get("/dreams")
 async def list_dreams(caller: Calling, runtime: Running) -> Dreams:
     """The latest 30 that you started, or that ran in a partition that you keep."""
-    return {"runs": [*map(views.listed, await results.latest(runtime.vault, caller))]}
+    return {"runs": [views.listed(caller, run) for run in await results.latest(runtime.vault, caller)]}
 
 
 @router.get("/dreams/{run}")

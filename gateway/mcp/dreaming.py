@@ -1,7 +1,6 @@
 """The `dream` tool: a score, a run, or a run in two calls with the agent as its model."""
 
 import json
-from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import BeforeValidator, Field
@@ -93,16 +92,11 @@ async def _scored(call: Call, given: Dream) -> Result:
         found = await reports.read(vault, who, given.run, given.scope)
     else:
         found = await evaluate(call.runtime.upkeep, who, Evaluation(scope=given.scope, dream=given.run))
-    view = _for_an_agent(views.scorecard(found))
+    view: Result = {**views.scorecard(who, found)}
     view["trend"] = view["trend"][-POINTS_SHOWN:]
     if found.state == "running":
         view["say"] = f"The report is not ready. Call `eval` again soon, with `run` set to {found.id}."
     return view
-
-
-def _for_an_agent(view: Mapping[str, object]) -> Result:
-    """The ledger's position moves with all that happens behind a wall."""
-    return {key: value for key, value in view.items() if key not in ("position", "exchanges")}
 
 
 async def _is_dream(call: Call, run: str) -> bool:
@@ -116,7 +110,9 @@ async def _is_dream(call: Call, run: str) -> bool:
 async def _dreamt(call: Call, run: str) -> Result:
     vault, who = call.runtime.vault, call.caller
     found = await results.read(vault, who, run)
-    view = _for_an_agent(views.dream(who, found, call.runtime.public_url))
+    view: Result = {**views.dream(who, found, call.runtime.public_url)}
+    # Always empty for an agent.
+    del view["exchanges"]
     if (more := len(view["proposals"]) - PROPOSALS_SHOWN) > 0:
         view |= {"proposals": view["proposals"][:PROPOSALS_SHOWN], "more": more}
     if found.summary.state == "running":

@@ -155,10 +155,10 @@ def _summary(who: Principal, parts: Sequence[Part], count: int) -> Summary:
 async def _proposals(tx: Tx, parts: Sequence[Part]) -> list[tuple[Proposal, dict[str, Any]]]:
     within = {part.partition_id for part in parts}
     made = [row for row in await tx.all(_PROPOSALS, run=parts[0].id) if row.partition_id in within]
-    cards = await sight.cards(tx, [row.handle for row in made])
-    found = [
-        (Proposal(cards[row.handle], row.kind, row.sources, row.similarity), row.effect)
-        for row in made
-        if row.handle in cards
-    ]
+    # A proposal, or any of its sources, may have moved behind a wall since.
+    cards = await sight.cards(tx, {handle for row in made for handle in (row.handle, *row.sources)})
+    found = []
+    for row in (row for row in made if row.handle in cards):
+        sources = [handle for handle in row.sources if handle in cards]
+        found.append((Proposal(cards[row.handle], row.kind, sources, row.similarity), row.effect))
     return sorted(found, key=lambda each: (each[0].card.written_at, each[0].card.handle))

@@ -12,7 +12,7 @@ from tenants.note import Card, State
 from tenants.principal import Principal
 from tenants.recall import receipts
 from tenants.schema import upkeep_runs
-from tenants.upkeep.evaluation import questions, score
+from tenants.upkeep.evaluation import questions, rules, score
 from tenants.upkeep.evaluation.questions import Question
 from tenants.upkeep.evaluation.score import Rule, Share
 from tenants.upkeep.runs import rows, texts
@@ -158,9 +158,11 @@ async def _findings(tx: Tx, who: Principal, parts: Sequence[Part], most: int) ->
     found = []
     for rule in score.RULES:
         named = [(name, *each) for name, findings in stored.items() for each in findings.get(rule, ())][:most]
-        cards = {} if rule is Rule.COVERAGE else await sight.cards(tx, [handle for _, handle, _ in named])
+        handles = {handle for _, subject, why in named for handle in (subject, *rules.notes_named(rule, why))}
+        cards = {} if rule is Rule.COVERAGE else await sight.cards(tx, handles)
         for name, subject, why in named:
-            card = cards.get(subject)
+            # Either note may have moved behind a wall since.
+            card = cards.get(subject) if cards.keys() >= set(rules.notes_named(rule, why)) else None
             if rule is Rule.COVERAGE or (card and card.state != State.ERASED and not sight.expired(card, tx)):
                 found.append(Finding(rule, name, subject, why, card if who.in_person else None))
     await receipts.listed(tx, who, {each.subject: each.card for each in found if each.card}.values())

@@ -35,6 +35,15 @@ def redacted(rules: list[str]) -> str:
     return f"a secret was removed as it was written ({', '.join(rules)}), and may still be in use"
 
 
+def copy_of(original: str, similarity: float) -> str:
+    return f"it is {similarity:.0%} the same as {original}"
+
+
+def notes_named(rule: Rule, why: str) -> list[str]:
+    """The handles in a finding's words, which its reader must be able to see too."""
+    return [why.rpartition(" ")[2]] if rule is Rule.DUPLICATE else []
+
+
 def of_secrets(removed: list[str], *texts: str | None) -> dict[Rule, str]:
     """Sentinel reads it again, since it may have learned a rule after the note was stored."""
     if present := screen("\n\n".join(filter(None, texts))).secrets:

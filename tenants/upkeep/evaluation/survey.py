@@ -135,8 +135,7 @@ class Survey:
         for cluster in self.clusters:
             cluster.handles.sort(key=age.__getitem__)
             first, *copies = cluster.handles
-            why = f"it is {cluster.similarity:.0%} the same as {first}"
-            self.faults[Rule.DUPLICATE] |= dict.fromkeys(copies, why)
+            self.faults[Rule.DUPLICATE] |= dict.fromkeys(copies, rules.copy_of(first, cluster.similarity))
         empty = (store for store in self.partition.stores if store not in self._stores)
         self.faults[Rule.COVERAGE] = dict.fromkeys(empty, "it holds no kept note")
 
