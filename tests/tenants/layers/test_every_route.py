@@ -1,108 +1,133 @@
-"""What is not Memory comes out of no tool, route or page. The product's own lists say which there are."""
+"""What is not Memory comes out of no tool, route or page, before the sweeper has been by or after."""
 
-import re
-from types import SimpleNamespace
+from contextlib import contextmanager
 
-from gateway.console.app import build_console
-from gateway.mcp.tools import BY_NAME
-from tenants.keyring import Keyring, new_secret
-from tests.gateway.api.test_routes import ROUTES, filled, furnish
-from tests.support.clients import http_client, note
-from tests.support.gateways import until
-from tests.support.signins import cookies
+import pytest
 
+from tests.gateway.api.test_routes import furnish
+from tests.support import every_door, postgres
+from tests.support.gateways import Gateway, until
+from tests.support.signins import SIGN_IN, signed_in
+from tests.support.trust import by_api
+from tests.support.upkeep import dream, report, twins
+
+# A privacy officer must find all that is still stored.
 ALL_BUT_PRIVACY = ["backend", "sre", "platform", "compliance"]
-# They would take away what the other routes are asked about.
-DESTROYING = ("POST /notes/{note}/erase", "PUT /suspensions/{who}", "PATCH /walls", "PUT /policy")
-WORD = "zeppelin"
+WORD, THOUGHT = "zeppelin", "dirigible"
+SLOT = "a" * 24
 
 
-def by_tools(agent, handles, rid):
-    each = [{"note": handle} for handle in handles]
-    calls = {
-        "retrieve": [{"query": "ferry"}, {"query": "ferry", "prove": True}],
-        "stage": [
-            {
-                "note": note("Ferry", "The ferry.", **links),
-                "provenance": {"source": "x", "parents": handles[:1]},
-            }
-            for links in ({}, {"supersedes": handles[0]})
-        ],
-        "bootpack": [{}, {"class": "partner"}],
-        "handoff": [{"usage": 1, "trigger": "other"}],
-        **{name: [{}, *each] for name in ("pending", "read")},
-        **dict.fromkeys(("keep", "approve", "drop", "reject"), each),
-        "outcome": [{"rid": rid, "verdict": "approved"}],
-        "forget": [{**one, "reason": "Old."} for one in each[:-1]],
-        "journal": [{"text": "The ferry."}],
-        "status": [{}],
-        "dream": [{"step": "eval"}, {"step": "run"}, {"step": "prepare"}],
-    }
-    for name in BY_NAME:
-        for arguments in calls[name]:
-            yield f"{name} {arguments}", agent.raw(name, **arguments).model_dump_json()
-    yield "resources", agent.sdk("list_resources", cache_mode="bypass").model_dump_json()
+@pytest.fixture
+def acme(installation, company):
+    with Gateway(installation, **SIGN_IN) as gateway:
+        yield company(on=gateway, limits={"calls_per_minute": 10**6})
 
 
-def by_routes(person, handles, things):
-    for route, (_, request) in ROUTES.items():
-        verb, path = route.split()
-        names_a_note = re.search(r"\{(kept|waiting|dropped)\}", str(request))
-        for handle in handles[: None if names_a_note else 1] if route not in DESTROYING else ():
-            # The person's own journal is where they ask for it, and where they forget an entry.
-            if route != "GET /journal" and ("forget" not in route or handle != handles[-1]):
-                sent = filled(request, things | dict.fromkeys(("kept", "waiting", "dropped"), handle))
-                given = {"json": sent.get("json"), "params": sent.get("params")}
-                yield f"{route} {handle}", person.http.request(verb, path.format_map(sent), **given).text
-    for status in ("staged", "held", "dropped", "archived"):
-        yield status, person.http.get("/notes", params={"status": status}).text
-    yield "search", person.http.post("/search", json={"query": "ferry"}).text
+@contextmanager
+def sweeper_held_off(installation):
+    """It cannot ask what is due."""
+    installation.sql(f"REVOKE ALL ON FUNCTION keepgate_due_work FROM PUBLIC, {postgres.APP}")
+    yield
+    installation.sql(f"GRANT EXECUTE ON FUNCTION keepgate_due_work TO {postgres.APP}")
 
 
-def by_pages(acme, handles):
-    vault = SimpleNamespace(keyring=Keyring.parse(new_secret()))
-    pages = build_console(SimpleNamespace(public_url=acme.gateway.url, vault=vault))
-    signed_in = {each["name"]: each["value"] for each in cookies(acme, "dana", ALL_BUT_PRIVACY)}
-    with http_client(cookies=signed_in, base_url=acme.gateway.url, follow_redirects=True) as http:
-        for route in pages.routes:
-            if (
-                route.path.startswith("/t/")
-                and "GET" in route.methods
-                and not route.path.endswith("/journal")
-            ):
-                for handle in handles if re.search("handle|review|rollback", route.path) else handles[:1]:
-                    path = re.sub(r"\{[^}]+\}", handle, route.path.replace("{tenant}", acme.id))
-                    yield path, http.get(path, params={"note": handle}).text
-        yield "search page", http.get(f"/t/{acme.id}/memory", params={"q": "ferry"}).text
+class Scene:
+    """Notes with a `ttl` in every state and layer, all that is built on them, and a journal entry."""
+
+    def __init__(self, acme):
+        self.acme, things = acme, furnish(acme, "")
+        self.agent = agent = acme.agent("dana", ALL_BUT_PRIVACY)
+        self.person = person = acme.person("dana", ALL_BUT_PRIVACY)
+        self.hook = by_api(acme, acme.token("dana", ALL_BUT_PRIVACY), "hook")
+        self.browser = signed_in(acme, "dana", ALL_BUT_PRIVACY)
+
+        def brief(what, **fields):
+            words = {"title": f"{WORD} {what}", "body": f"The {what} ferry is a {WORD}.", "summary": WORD}
+            provenance = {"source": WORD, "model": WORD, "run": WORD, "author": WORD}
+            return agent.stage(**words, ttl="1h", provenance=provenance, **fields)["staged"][-8:]
+
+        kept, steering = brief("kept", tags=WORD, project="booking"), brief("steering", tags="directive")
+        own, replaced = brief("own", partition="personal", store="notes"), brief("replaced")
+        waiting, dropped = brief("waiting", supersedes=things["kept"]), brief("dropped")
+        agent.call("keep", note=kept), person.no(dropped, f"No {WORD}.")
+        for handle in (steering, own, replaced, brief("untagged")):
+            person.yes(handle)
+        record = {"name": "mem0", "slot": SLOT, "partition": "dev", "store": "knowledge", "ttl": "1h"}
+        person.yes(
+            person.post(
+                "/outside/writes", **record, title=WORD, body=f"ferry: {WORD}", provenance={"source": "x"}
+            )["note"]
+        )
+        entry = agent.call("journal", text=f"I thought the ferry was a {THOUGHT}.")["id"][-8:]
+        heir = agent.remember(
+            "A later ferry", supersedes=replaced, provenance={"source": "x", "parents": [kept]}
+        )
+        twins(agent)
+        person.post("/ledger/exports")
+
+        self.handles = [kept, steering, own, waiting, dropped, entry, heir[-8:]]
+        self.things = things | {
+            "entry": entry,
+            "slot": SLOT,
+            "rid": agent.call("retrieve", query="ferry", k=20)["rid"],
+            "report": report(person)["report"],
+            "prepared": agent.call("dream", step="prepare", scope="dev")["run"],
+            "run": dream(person)["run"],
+            "then": f"seq:{len(acme.ledger())}",
+            "person": person.get("/people")["people"][0]["id"],
+            "grant": "none",
+        }
+
+    def answers(self):
+        yield from every_door.by_pages(self.acme, self.browser, self.handles, self.things)
+        yield from every_door.by_routes(self.person, self.hook, self.handles, self.things)
+        yield from every_door.by_tools(self.agent, self.handles, self.things)
+
+    def expire(self):
+        self.acme.installation.sql("UPDATE notes SET expires_at = now() WHERE expires_at IS NOT NULL")
+
+    def count(self, condition):
+        [(found,)] = self.acme.installation.sql(f"SELECT count(*) FROM notes WHERE {condition}")
+        return found
+
+    def assert_nothing_shows(self):
+        answers = list(self.answers())
+        assert [(door, asked) for door, asked, _, text in answers if WORD in text.lower()] == []
+        assert [(door, asked) for door, asked, _, text in answers if THOUGHT in text.lower()] == []
+        # A door that was asked wrongly would show nothing either.
+        reading = {door for door, *_ in answers if door.startswith("GET")}
+        assert reading - {door for door, _, ok, _ in answers if ok} == set()
+        [thought] = self.agent.call("retrieve", query=THOUGHT, layer="journal")["results"]
+        assert THOUGHT in thought["snippet"] and "not Memory" in thought["label"]
 
 
 def test_an_expired_note_is_served_by_no_route_and_a_journal_entry_never_appears_as_memory(acme):
-    things = furnish(acme, "GET /dreams/{run}")
-    agent, person = acme.agent("dana", ALL_BUT_PRIVACY), acme.person("dana", ALL_BUT_PRIVACY)
+    scene = Scene(acme)
+    with sweeper_held_off(acme.installation):
+        scene.expire()
+        scene.assert_nothing_shows()
+        assert scene.count("closed_as = 'expired'") == 0
 
-    def short_lived(what, **fields):
-        words = {"title": f"{WORD} {what}", "body": f"The {what} ferry is a {WORD}.", "summary": WORD}
-        return agent.stage(**words, ttl="1h", provenance={"source": WORD}, **fields)["staged"][-8:]
 
-    kept, steering = short_lived("kept", tags=WORD), short_lived("steering", tags="directive")
-    waiting, dropped = short_lived("waiting", supersedes=things["kept"]), short_lived("dropped")
-    person.yes(kept), person.yes(steering), person.no(dropped)
-    child = agent.remember("A later ferry", provenance={"source": "x", "parents": [kept]})[-8:]
-    entry = agent.call("journal", text=f"I thought the ferry was a {WORD}.")["id"][-8:]
-    handles, served = [kept, steering, waiting, dropped, child, entry], agent.call("retrieve", query="ferry")
-    assert WORD in str(served) and WORD in dict(by_pages(acme, [kept]))[f"/t/{acme.id}/notes/{kept}"]
+@pytest.mark.long
+def test_nor_is_it_served_once_the_sweeper_has_archived_it(acme):
+    scene = Scene(acme)
+    scene.expire()
+    until(lambda: not scene.count("expires_at IS NOT NULL AND closed_at IS NULL"))
+    scene.assert_nothing_shows()
 
-    def leaks():
-        answers = [
-            *by_tools(agent, handles, served["rid"]),
-            *by_pages(acme, handles),
-            *by_routes(person, handles, things),
-        ]
-        return [asked for asked, answer in answers if WORD in answer.lower()]
 
-    expired = f"tenant_id = '{acme.id}' AND expires_at IS NOT NULL"
-    acme.installation.sql(f"UPDATE notes SET expires_at = now() WHERE {expired}")
-    assert leaks() == []
-    until(lambda: not acme.installation.sql(f"SELECT 1 FROM notes WHERE {expired} AND closed_at IS NULL"))
-    assert not [asked for asked, answer in by_routes(person, [kept, entry], things) if WORD in answer.lower()]
-    assert agent.found("ferry thought", layer="journal")[0].endswith(entry)
+@pytest.mark.long
+def test_until_it_expires_the_same_questions_find_it(acme):
+    answers = list(Scene(acme).answers())
+    showing = {door for door, _, _, text in answers if WORD in text.lower()}
+    assert showing >= {
+        *("retrieve", "bootpack", "read", "resources", "GET /notes", "POST /search", "POST /exports"),
+        *("POST /hooks/recall", "POST /hooks/bootpack", "POST /outside/reads", "POST /policy/replay"),
+        *("GET /reports/{run}", "GET /notes/{note}/trace", "POST /rollbacks/preview"),
+        *(
+            f"GET /t/{{tenant}}/{page}"
+            for page in ("memory", "review", "rollback", "upkeep", "notes/{handle}")
+        ),
+    }
+    assert not [door for door, _, _, text in answers if THOUGHT in text.lower()]
