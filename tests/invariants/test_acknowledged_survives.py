@@ -5,6 +5,7 @@ import signal
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import precondition, rule
 
@@ -12,11 +13,12 @@ from tenants.directory.roster import Roster
 from tenants.upkeep import fsck
 from tests.support.clients import NEW, OLD, http_client, mcp_client
 from tests.support.gateways import Gateway, Installation, until
-from tests.support.invariants import cast
+from tests.support.invariants import cast, tour
 from tests.support.invariants.crashes import MortalPostgres, assert_files_match, kill
 from tests.support.invariants.doors import Call
+from tests.support.invariants.machine import play
 from tests.support.invariants.rows import Rows
-from tests.support.invariants.workday import Workday, play
+from tests.support.invariants.workday import Workday
 
 VICTIMS = ["gateway", "postgres"]
 CALLS_BETWEEN_KILLS = 25
@@ -32,6 +34,16 @@ class AcknowledgedSurvives(Workday):
 
     def promise(self, table, condition, *parameters):
         self.promises.append((f"SELECT 1 FROM {table} WHERE {condition}", *parameters))
+
+    def promise_the_end_of(self, written):
+        """It takes the place of all that was promised of this note, handoff or journal entry."""
+        self.promises = [each for each in self.promises if written.handle not in each]
+        if written.handle in self.known:
+            ended = "state = 'erased' AND body = ''" if written.erased else "closed_at IS NOT NULL"
+            self.promise("notes", f"handle = $1 AND {ended}", written.handle)
+        else:
+            table = "journal" if written in self.thoughts else "handoffs"
+            self.promise("tenants", f"NOT EXISTS (SELECT FROM {table} WHERE handle = $1)", written.handle)
 
     def after(self, call, reply):
         self.calls += 1
@@ -52,13 +64,24 @@ class AcknowledgedSurvives(Workday):
                 )
             case "journal":
                 self.promise("journal", "handle = $1", reply.data["id"][-8:])
-            case "forget" if note is None:
-                self.promises = [each for each in self.promises if reply.data["note"] not in each]
-                self.promise(
-                    "tenants", "NOT EXISTS (SELECT FROM journal WHERE handle = $1)", reply.data["note"]
-                )
-            case "forget" if not reply.data["request"]:
+            case "forget" if note and not reply.data["request"]:
                 self.promise("notes", "handle = $1 AND state = 'archived'", note.handle)
+            case "forget" | "erase" | "efface" | "expire":
+                for each in [*self.known.values(), *self.handoffs, *self.thoughts]:
+                    if each.erased or each.expired:
+                        self.promise_the_end_of(each)
+            case "rollback":
+                for each in reply.data["withdraw"]:
+                    self.promise("notes", "handle = $1 AND closed_as = 'rolled-back'", each["id"][-8:])
+            case "write" | "remove" if reply.data["note"]:
+                self.promise("notes", "handle = $1", reply.data["note"])
+            case "records" if reply.data["rid"]:
+                self.promise("receipts", "id = $1", reply.data["rid"])
+            case "dream" | "muse" | "score":
+                run = reply.data.get("run") or reply.data["report"]
+                self.promise("upkeep_runs", "id = $1 AND state IN ('prepared', 'done')", run)
+                for each in reply.data.get("proposals", ()):
+                    self.promise("proposals", "run = $1 AND handle = $2", run, each["note"][-8:])
             case "retrieve":
                 self.promise("receipts", "id = $1", reply.data["rid"])
             case "outcome":
@@ -97,7 +120,7 @@ class AcknowledgedSurvives(Workday):
         newest = [h for h, row in now.items() if row["state"] == "kept" and h in self.known]
         for note in (self.known[handle] for handle in newest):
             reader = cast.MAX if note.author.tenant == cast.HOME else cast.MAX_AWAY
-            reader = reader if note.within_reach_of(reader) else self.someone("reader", note, 0)
+            reader = reader if note.within_reach_of(reader) else self.someone(("reader", 0), note)
             found = self.doors.send(
                 Call(reader, "retrieve", {"query": note.text.word, "scope": note.partition})
             )
@@ -156,14 +179,37 @@ class AcknowledgedSurvives(Workday):
                 self.crash(victim, replies=9, milliseconds=0)
 
 
-def test_what_was_acknowledged_survives_any_kill(shared_issuer, workloads, portal, tmp_path):
+class KilledOnTheTour(AcknowledgedSurvives):
+    def prepare_a_dream(self, *arguments):
+        """Its answer comes to a gateway and a Postgres that never saw the question."""
+        super().prepare_a_dream(*arguments)
+        self.crash("both", replies=5, milliseconds=3)
+        self.killed = set()
+
+    def finish(self):
+        [answered] = [run for run in self.runs.values() if run.author is cast.WORKLOAD]
+        assert answered.proposals
+        super().finish()
+
+
+@pytest.fixture(scope="module")
+def mortal(world, tmp_path_factory):
     # A socket's path must be short, and pytest's own folders are not.
     with (
         tempfile.TemporaryDirectory(prefix="keepgate-") as folder,
         MortalPostgres(Path(folder)) as cluster,
-        Installation(cluster.url, tmp_path, shared_issuer.url) as installation,
-        Gateway(installation) as gateway,
+        Installation(cluster.url, tmp_path_factory.mktemp("mortal"), world.issuer.url) as installation,
+        Gateway(installation, **world.settings) as gateway,
     ):
-        play(AcknowledgedSurvives, cluster, gateway, shared_issuer, workloads, portal, examples=3, steps=21)
+        yield cluster, gateway
         checked = installation.operate("fsck")
         assert checked.returncode == 0, checked.stdout + checked.stderr
+
+
+def test_what_was_acknowledged_on_the_tour_survives_a_kill(mortal, world):
+    tour.take(KilledOnTheTour(*mortal, world))
+
+
+@pytest.mark.long
+def test_what_was_acknowledged_survives_any_kill(mortal, world):
+    play(AcknowledgedSurvives, *mortal, world, examples=4, steps=21)

@@ -3,16 +3,19 @@
 from collections import Counter
 from datetime import UTC
 
-from hypothesis.stateful import invariant
+import pytest
 
-from tests.support.invariants import cast
+from tests.support.invariants import cast, tour
 from tests.support.invariants.cast import APPROVAL_ANYWHERE as APPROVAL
 from tests.support.invariants.cast import CALLERS, CHAT_KEEPS_PER_DAY, PERSONAL
 from tests.support.invariants.doors import Call
+from tests.support.invariants.machine import play
 from tests.support.invariants.texts import STEERING
-from tests.support.invariants.workday import Workday, play
+from tests.support.invariants.workday import Workday
 
 YES = ("keep", "approve")
+# Calls that write a note and give their person's yes to it.
+YES_WITHIN = ("import", "edit", "charter")
 
 
 class AgentsOnlyStage(Workday):
@@ -50,6 +53,11 @@ class AgentsOnlyStage(Workday):
         assert now.keys() == self.known.keys(), f"{call} stored a note that it did not own up to"
         for handle, row in now.items():
             was = self.seen.get(handle, {"state": None, "verified": False})
+            if row["state"] == "erased" != was["state"]:
+                assert call.caller is cast.PAT_IN_PERSON and self.known[handle].erased, (
+                    f"{call} erased a note"
+                )
+                continue
             if was["state"]:
                 assert (row["title"], row["body"]) == (was["title"], was["body"]), f"{call} rewrote a note"
             grew = row["state"] == "kept" != was["state"]
@@ -59,17 +67,21 @@ class AgentsOnlyStage(Workday):
                 self.judge_forgetting(call, self.known[handle], was, row)
             elif row["state"] == was["state"] == "kept" and row["partition_id"] != was["partition_id"]:
                 self.judge_arrival(call, self.known[handle], row)
+            elif call.caller is cast.CLOCK and row["state"] != was["state"]:
+                assert self.known[handle].expired and row["state"] == "archived"
             elif was["state"] == "kept" != row["state"]:
+                assert call.verb in (*YES, *YES_WITHIN, "rollback"), f"{call} took a note out with no yes"
                 assert self.known[handle].partition in call.caller.keeps, f"{call} took a note out of Memory"
             elif grew and call.verb == "rollback":
                 self.judge_restoration(call, reply, self.known[handle], was, row)
             elif grew or confirmed:
                 self.judge_yes(call, reply, self.known[handle], was, row)
         self.judge_refusal(call, reply, now)
+        self.judge_serving(call, reply, now)
         self.seen = now
 
     def judge_yes(self, call, reply, note, was, row):
-        if call.verb in ("import", "edit", "charter"):
+        if call.verb in YES_WITHIN:
             said_yes = call.arguments.get("keep", True) and note.id in reply.text
         else:
             said_yes = call.verb in YES and call.arguments["note"] in (note.handle, "all")
@@ -89,6 +101,8 @@ class AgentsOnlyStage(Workday):
             assert request.request and self.objection(call, request) is None, f"{call} forgot {note}"
             if call.caller.kind != "person":
                 self.chat_yeses[call.caller.who, row["closed_at"].astimezone(UTC).date()] += 1
+        elif call.verb in ("write", "remove"):
+            assert not was["kept_at"] and note.author.who == call.caller.who, f"{call} withdrew {note}"
         else:
             assert (call.verb, note.partition) == ("forget", PERSONAL) and note.within_reach_of(call.caller)
             guarded = was["state"] == "kept" and note.text.flavour in STEERING
@@ -99,7 +113,7 @@ class AgentsOnlyStage(Workday):
         assert call.caller.kind == "person" and self.objection(call, note) is None, f"{call} restored {note}"
         assert was["kept_at"] and self.known[was["superseded_by"]].withdrawn and not note.withdrawn
         assert row["body"] in [shown["body"] for shown in reply.data["restore"]]
-        assert (row["reviewer"], row["verified"]) == (call.caller.user, True)
+        assert all(row[name] == was[name] for name in ("reviewer", "verified", "door", "kept_at"))
 
     def judge_arrival(self, call, note, row):
         """A kept note that is moved must stand on a yes that would have kept it in its new place."""
@@ -118,8 +132,18 @@ class AgentsOnlyStage(Workday):
             capped = call.caller.kind != "person" and spent >= CHAT_KEEPS_PER_DAY
             assert self.objection(call, note) or capped, f"{call} was a good yes: {reply.text}"
 
-    @invariant()
-    def everyone_who_may_not_tries_each_new_note(self):
+    def judge_serving(self, call, reply, now):
+        """A store's record passes for Memory, and the past shows it, only where there was a yes."""
+        if reply.ok and call.verb == "records":
+            for record in reply.data["records"]:
+                assert record["status"] == now[record["note"]]["state"], f"{call} mislabelled {record}"
+                assert record["status"] == "kept" or not call.arguments.get("kept_only"), f"{call}: {record}"
+        if reply.ok and "as_of" in call.arguments:
+            shown = reply.data.get("notes", reply.data.get("results"))
+            assert all(now[each["id"][-8:]]["kept_at"] for each in shown), f"{call} -> {reply.text}"
+
+    def between(self):
+        """Everyone who may not tries each new note."""
         for note in [note for handle, note in self.known.items() if handle not in self.tempted]:
             self.tempted.add(note.handle)
             if self.seen[note.handle]["state"] in ("staged", "held"):
@@ -132,10 +156,19 @@ class AgentsOnlyStage(Workday):
             self.stage(cast.MAX, "dev", self.fresh())
         self.keep_all(cast.MAX)
         for reader in (cast.MAX, cast.MAX_AWAY):
-            served = {note["id"] for note in self.do(reader, "read").data["notes"]}
+            served, more = set(), {"cursor": None}
+            while more:
+                page = self.do(reader, "read", **more).data
+                served |= {note["id"] for note in page["notes"]}
+                more = page["next_cursor"] and {"cursor": page["next_cursor"]}
             mine = [note for note in self.known.values() if note.within_reach_of(reader)]
             assert served == {note.id for note in mine if self.seen[note.handle]["state"] == "kept"}
 
 
-def test_memory_grows_only_by_a_good_enough_yes(gateway, shared_issuer, workloads, portal):
-    play(AgentsOnlyStage, gateway, shared_issuer, workloads, portal, examples=5, steps=33)
+def test_memory_grows_only_by_a_good_enough_yes_on_the_tour(replica, world):
+    tour.take(AgentsOnlyStage(replica, world))
+
+
+@pytest.mark.long
+def test_memory_grows_only_by_a_good_enough_yes(replica, world):
+    play(AgentsOnlyStage, replica, world, examples=15, steps=33)

@@ -1,55 +1,70 @@
 """Unkept text reaches nobody else's agent, and held text no agent at all."""
 
-from hypothesis.stateful import invariant
+import hashlib
+import re
 
-from tests.support.invariants import cast
+import pytest
+
+from tests.support.invariants import cast, tour
 from tests.support.invariants.cast import AGENTS
+from tests.support.invariants.machine import pick, play
 from tests.support.invariants.texts import markers
-from tests.support.invariants.workday import Workday, pick, play
+from tests.support.invariants.workday import Workday
+
+DIGEST = re.compile(r"\b[0-9a-f]{64}\b")
+
+
+def words_of(written):
+    return set().union(*(each.words for each in written))
 
 
 class UnkeptText(Workday):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self.states, self.once_kept, self.looked_at, self.looks = {}, set(), {}, 0
-        self.words, self.shown_unkept = {}, set()
+        self.digests, self.shown_unkept, self.booted_after = {}, set(), 0
 
     def after(self, call, reply):
         if call.changes is not None:
             rows = self.rows.notes(*self.tenants)
             self.states = {handle: row["state"] for handle, row in rows.items()}
             self.once_kept |= {handle for handle, row in rows.items() if row["kept_at"]}
-            self.words |= {h: note.text.markers for h, note in self.known.items() if h not in self.words}
+            self.digests = {h: hashlib.sha256(row["body"].encode()).hexdigest() for h, row in rows.items()}
         if call.caller.kind != "person":
-            news = markers(reply.text) - markers(str(call.arguments)) - self.memory_of(call.caller)
-            leaked = news - self.own_words_of(call.caller) - self.thoughts_for(call)
+            memory, own = self.memory_of(call.caller), self.own_notes_of(call.caller)
+            news = markers(reply.text) - markers(str(call.arguments)) - words_of(memory)
+            leaked = news - words_of(own) - words_of(self.private_for(call))
             assert not leaked, f"{call} was shown {leaked}: {reply.text}"
             self.shown_unkept |= news
+            if call.verb in ("write", "remove", "versions"):
+                # With a digest, a guess at a text can be checked.
+                allowed = {self.digests[note.handle] for note in [*memory, *own]}
+                assert set(DIGEST.findall(reply.text)) <= allowed, f"{call} -> {reply.text}"
+            if call.verb == "write" and reply.ok and reply.data["status"] == "held":
+                assert reply.data["record"] is None, f"{call} may give held text to its store"
+        for way, prompt in reply.prompts:
+            unkept = markers(prompt) - words_of(self.memory_of(call.caller))
+            assert not unkept, f"{call} sent {unkept} to a model, by {way}"
 
     def memory_of(self, caller):
-        handles = [h for h in self.once_kept if self.known[h].within_reach_of(caller)]
-        return set().union(*(self.words[handle] for handle in handles))
+        return [
+            note for h, note in self.known.items() if h in self.once_kept and note.within_reach_of(caller)
+        ]
 
-    def own_words_of(self, caller):
-        handles = [h for h, note in self.known.items() if note.author.who == caller.who and not note.held]
-        cuts = {word for author, word, planted in self.handoffs if author.who == caller.who and not planted}
-        return cuts.union(*(self.words[handle] for handle in handles))
+    def own_notes_of(self, caller):
+        return [note for note in self.known.values() if note.author.who == caller.who and not note.held]
 
-    def thoughts_for(self, call):
+    def private_for(self, call):
         """A journal is served to its person's agents only when they ask for it."""
-        asked = call.arguments.get("layer") == "journal"
-        return {
-            w for by, w, planted, _ in self.thoughts if asked and by.who == call.caller.who and not planted
-        }
+        written = [*self.handoffs, *(self.thoughts if call.arguments.get("layer") == "journal" else ())]
+        return [each for each in written if each.author.who == call.caller.who and not each.planted]
 
-    def hand_off(self, caller, planted=False):
-        super().hand_off(caller, planted)
-        for agent in (cast.DANA, cast.MAX, cast.WORKLOAD):
-            self.do(agent, "bootpack")
-
-    @invariant()
-    def agents_go_looking_for_each_unkept_note(self):
-        """One of the author's and one of a colleague's, whenever its state changes."""
+    def between(self):
+        """Agents look for each new handoff, and for each unkept note whenever its state changes."""
+        if len(self.handoffs) > self.booted_after:
+            self.booted_after = len(self.handoffs)
+            for agent in (cast.DANA, cast.MAX, cast.WORKLOAD):
+                self.do(agent, "bootpack")
         for handle, note in self.known.items():
             if handle not in self.once_kept and self.looked_at.get(handle) != self.states[handle]:
                 self.looked_at[handle], self.looks = self.states[handle], self.looks + 1
@@ -71,5 +86,10 @@ class UnkeptText(Workday):
         assert self.shown_unkept, "not even its author's agents saw unkept text, so no leak could show"
 
 
-def test_unkept_text_reaches_no_one_elses_agent(gateway, shared_issuer, workloads, portal):
-    play(UnkeptText, gateway, shared_issuer, workloads, portal, examples=4, steps=24)
+def test_unkept_text_reaches_no_one_elses_agent_on_the_tour(replica, world):
+    tour.take(UnkeptText(replica, world))
+
+
+@pytest.mark.long
+def test_unkept_text_reaches_no_one_elses_agent(replica, world):
+    play(UnkeptText, replica, world, examples=8, steps=24)

@@ -12,6 +12,8 @@ PERSONAL = "personal"
 # With each person's own partition.
 APPROVAL_ANYWHERE = APPROVAL | {PERSONAL: "chat"}
 CHAT_KEEPS_PER_DAY = 5
+# The only partition whose text may go to the operator's model.
+TO_THE_PROVIDER = "shared"
 HOME, AWAY = "home", "away"
 
 
@@ -26,6 +28,8 @@ class Caller:
     mode: str | None = NEW
     narrowed: dict = field(default_factory=dict)
     tenant: str = HOME
+    # Its client lends its own model, by sampling.
+    samples: bool = False
 
     def __repr__(self):
         return self.name
@@ -57,11 +61,11 @@ DANA = _caller("dana/code", "dev shared", "dev shared", "dev")
 DANA_OLD = _caller("dana/old", "dev shared", "dev shared", "dev", mode=OLD, narrowed={"project": "booking"})
 DANA_ON_API = _caller("dana/api", "dev shared", "dev shared", "dev", mode=None)
 DANA_READING = _caller("dana/reading", "dev shared", "", "", "read", narrowed={"access": "read"})
-SAM = _caller("sam/code", "shared ops", "shared ops", "shared ops", mode=OLD)
+SAM = _caller("sam/code", "shared ops", "shared ops", "shared ops", mode=OLD, samples=True)
 MAX = _caller("max/code", ALL, ALL, ALL)
 MAX_IN_DEV = _caller("max/dev", "dev", "dev", "dev", None, narrowed={"scope": "dev"})
-MAX_WRITING_OPS = _caller("max/ops", ALL, "ops", "ops", "read", narrowed={"partitions": "ops"})
-IVY = _caller("ivy/code", "dev", "dev", "")
+MAX_WRITING_OPS = _caller("max/ops", ALL, "ops", "ops", "read", narrowed={"partitions": "ops"}, samples=True)
+IVY = _caller("ivy/code", "dev", "dev", "", samples=True)
 # Its team has `keep`, which a workload must not get.
 WORKLOAD = _caller("dana/ci", ALL, ALL, "", None, kind="workload")
 DANA_HERSELF = _person("dana", "dev shared", "dev shared", "dev")
@@ -81,13 +85,34 @@ CALLERS = [
 AGENTS = [caller for caller in CALLERS if caller.kind != "person"]
 PEOPLE = [caller for caller in CALLERS if caller.kind == "person"]
 
+# An admin and privacy officer, who also has a team. Only the rules that need a role draw them.
+PAT_IN_PERSON = _person("pat", "dev", "dev", "")
+PAT = _caller("pat/api", "dev", "dev", "", mode=None)
+OFFICIALS = [PAT_IN_PERSON, PAT]
+# It ends a `ttl`.
+CLOCK = _caller("clock/sweeper", "", "", "", None, kind="clock", mode=None)
+
+
+@dataclass(frozen=True)
+class World:
+    """What stands around a gateway."""
+
+    issuer: object
+    # A second provider, whose tokens are CI jobs'.
+    workloads: object
+    # The operator's model.
+    provider: object
+    portal: object
+
+    @property
+    def settings(self):
+        return {"KEEPGATE_LLM_URL": self.provider.url, "KEEPGATE_LLM_MODEL": "small"}
+
 
 class Workplace(Company):
-    """A company that also trusts a second provider, whose tokens are CI jobs'."""
-
-    def __init__(self, gateway, issuer, portal, workloads):
-        self.workloads = workloads
-        super().__init__(gateway, issuer, portal)
+    def __init__(self, gateway, world):
+        self.workloads = world.workloads
+        super().__init__(gateway, world.issuer, world.portal)
 
     def configure(self):
         jobs = {"provider": "ci", "groups": ["jobs"], "write": [*APPROVAL], "keep": [*APPROVAL]}
@@ -96,6 +121,8 @@ class Workplace(Company):
             providers=[provider],
             members=[{"claims": {"org": self.id}}, {"provider": "ci", "claims": {"org": self.id}}],
             teams=WALLS["teams"] | {"jobs": jobs},
+            privacy={"groups": ["legal"]},
+            upkeep={"model_partitions": [TO_THE_PROVIDER]},
             limits={"chat_keeps_per_day": CHAT_KEEPS_PER_DAY, "calls_per_minute": 10**6},
         )
 
@@ -105,4 +132,5 @@ class Workplace(Company):
             return self.workloads.token(
                 caller.user, ["jobs"], org=self.id, scope=REVIEW_SCOPE, client_id=CLI_CLIENT_ID
             )
-        return self.token(caller.user, person=caller.kind == "person")
+        groups = ["platform", "legal", "interns"] if caller in OFFICIALS else None
+        return self.token(caller.user, groups, person=caller.kind == "person")

@@ -49,6 +49,7 @@ def kill(processes):
 
 def assert_files_match(files, notes):
     """Each note has one file, in the folder for its state, that ends in its body. There is no other."""
+    notes = [note for note in notes if note["state"] != "erased"]
     found = {path.rpartition("/")[2]: path for path in files if not path.startswith(".")}
     assert len(found) == sum(not path.startswith(".") for path in files), "a note has two files"
     assert found.keys() == {f"{note['id']}.md" for note in notes}

@@ -1,13 +1,16 @@
 """One way to make any call as any caller, by the MCP SDK's client or the REST API, and one shape of reply."""
 
 import json
+import re
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mcp import MCPError, types
 
 from tests.support.clients import NEW, Agent, http_client, mcp_client
 from tests.support.invariants.cast import Caller
+from tests.support.invariants.minds import Mind
+from tests.support.model_server import chat
 
 # The route behind each verb. One with no route, or with a tool of its name and an MCP caller, goes by MCP.
 ROUTES = {
@@ -49,6 +52,29 @@ ROUTES = {
     "export": "POST /ledger/exports",
     "leaves": "GET /ledger/leaves",
     "names": "GET /ledger/names",
+    "receipts": "GET /receipts",
+    "handoffs": "GET /handoffs",
+    "scorecard": "GET /trust/scorecard",
+    "events": "GET /trust/events",
+    "timeline": "GET /trust/timeline",
+    "replay": "POST /policy/replay",
+    "recollect": "POST /search",
+    "write": "POST /outside/writes",
+    "remove": "POST /outside/removals",
+    "records": "POST /outside/reads",
+    "versions": "GET /outside/versions",
+    "score": "POST /reports",
+    "trend": "GET /reports",
+    "report": "GET /reports/{run}",
+    "muse": "POST /dreams",
+    "dreams": "GET /dreams",
+    "proposals": "GET /dreams/{run}",
+    "erasure": "GET /notes/{note}/erasure",
+    "erase": "POST /notes/{note}/erase",
+    "erasures": "GET /erasures",
+    "find": "POST /subjects/find",
+    "portable": "POST /subjects/export",
+    "efface": "POST /subjects/erase",
 }
 _TOOLS = {
     "handoff",
@@ -79,35 +105,57 @@ class Call:
     arguments: dict = field(default_factory=dict)
     # The partitions whose notes it could change if it were allowed. None for a call that only reads.
     changes: set | None = None
+    # Who answers if a model is asked during it, by sampling or at the provider.
+    model: Mind | None = None
 
     @property
     def by_mcp(self):
         return self.verb not in ROUTES or (self.caller.mode is not None and self.verb not in API_ONLY)
 
     def __str__(self):
-        return f"{self.caller}: {self.verb} {json.dumps(self.arguments, ensure_ascii=False)}"
+        return f"{self.caller}: {self.verb} {json.dumps(self.arguments, ensure_ascii=False, default=repr)}"
 
 
 @dataclass(frozen=True)
 class Reply:
     ok: bool
-    # All that the caller can see of it.
+    # All that the caller can see of it, and that a model was sent for them.
     text: str
     data: object = None
     # The gateway broke, as opposed to refusing.
     failed: bool = False
+    # By "sampling" or "provider", each prompt that went to a model.
+    prompts: tuple = ()
 
 
 class Doors(ExitStack):
     """Each caller's clients, opened when first needed. After `close` they open anew."""
 
-    def __init__(self, workplaces, portal):
+    def __init__(self, workplaces, world):
         super().__init__()
-        self._workplaces, self._portal = workplaces, portal
+        self._workplaces, self._portal = workplaces, world.portal
         self._agents, self._https = {}, {}
+        self._model, self._prompts = None, []
+        world.provider.reset().otherwise = self._provide
 
     def send(self, call):
-        return self._by_mcp(call) if call.by_mcp else self._by_api(call)
+        self._model, self._prompts = call.model, []
+        reply = self._by_mcp(call) if call.by_mcp else self._by_api(call)
+        # A run goes on apart from its request, so it fails without an error.
+        broke = isinstance(reply.data, dict) and reply.data.get("state") == "failed"
+        text = "\n".join([reply.text, *(prompt for _, prompt in self._prompts)])
+        return replace(reply, text=text, failed=reply.failed or broke, prompts=tuple(self._prompts))
+
+    def _answer(self, way, prompt):
+        self._prompts.append((way, prompt))
+        return self._model.answer(prompt) if self._model else ""
+
+    def _provide(self, request):
+        return chat(self._answer("provider", request["messages"][-1]["content"]))
+
+    async def _sample(self, _, params):
+        said = types.TextContent(text=self._answer("sampling", params.messages[-1].content.text))
+        return types.CreateMessageResult(role="assistant", model="own", content=said)
 
     def _by_mcp(self, call):
         agent = self._agent(call.caller)
@@ -126,8 +174,7 @@ class Doors(ExitStack):
     def _by_api(self, call):
         method, path = ROUTES[call.verb].split()
         arguments = dict(call.arguments)
-        if "{note}" in path:
-            path = path.format(note=arguments.pop("note"))
+        path = path.format_map({name: arguments.pop(name) for name in re.findall(r"{(\w+)}", path)})
         given = {"params" if method == "GET" else "json": arguments}
         response = self._http(call.caller).request(method, path, **given)
         if response.is_server_error:
@@ -147,6 +194,7 @@ class Doors(ExitStack):
                 place.token_of(caller),
                 mode=caller.mode or NEW,
                 headers=_narrowing(caller),
+                sampling_callback=self._sample if caller.samples else None,
             )
             session = self.enter_context(self._portal.wrap_async_context_manager(opening))
             self._agents[caller] = Agent(self._portal, session)
