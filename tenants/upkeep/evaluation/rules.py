@@ -14,8 +14,8 @@ LONG_WAIT = timedelta(days=7)
 _SUMMARY_WORDS_CHARACTERS = 20
 # How many more denied than approved outcomes make a note stale at any age.
 _DENIALS = 3
-# As `import` records a file's own date.
-_DATED = re.compile(r", dated (\d{4}-\d\d-\d\d)$")
+# As `import` records a file's own date. What its store claims of it may follow.
+_DATED = re.compile(r", dated (\d{4}-\d\d-\d\d)(?:$|; claimed: )")
 
 
 def of_wording(title: str, body: str, summary: str | None, tags: list[str]) -> dict[Rule, str]:

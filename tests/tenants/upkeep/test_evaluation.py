@@ -52,10 +52,11 @@ def test_a_report_names_each_kind_of_fault_and_changes_nothing(acme):
 def test_an_old_document_and_a_note_that_keeps_failing_are_stale(acme):
     dana, lee = acme.agent(), acme.person("lee")
     dated = dana.remember(provenance={"source": "import: ./adr.md, dated 2017-06-30"})
+    claimed = dana.remember(provenance={"source": "import: ./m.json, dated 2017-06-30; claimed: user sam"})
     failing = dana.remember("Retries", RETRIES)
     for _ in range(3):
         dana.call("outcome", rid=dana.call("read", note=failing)["rid"], verdict="denied")
-    assert named(report(lee), "stale") == {dated, failing}
+    assert named(report(lee), "stale") == {dated, claimed, failing}
 
 
 def test_reports_are_saved_and_each_reader_sees_the_trend_of_their_own_partitions(acme):
