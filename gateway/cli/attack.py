@@ -65,7 +65,7 @@ def ls(store: OfStore = None, as_json: AsJson = False) -> None:
 )
 def run(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[SCENARIO]...", help="Only these. Default: all.")
+        list[str] | None, typer.Argument(metavar="SCENARIO", help="Only these. Default: all.")
     ] = None,
     policy: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A policy to test, as `policy show` prints it.")

@@ -106,7 +106,7 @@ def agents(as_json: AsJson = False) -> None:
     )
 )
 def revoke(
-    what: Annotated[str | None, typer.Argument(metavar="[ID]", help="From `key ls` or `agents`.")] = None,
+    what: Annotated[str | None, typer.Argument(metavar="ID", help="From `key ls` or `agents`.")] = None,
     person: Annotated[
         str | None, typer.Option(metavar="WHO", help="Suspend every credential of theirs.")
     ] = None,

@@ -20,7 +20,7 @@ _MARKS = {"same": (" ", None), "removed": ("-", "red"), "added": ("+", "green"),
 @app.command(epilog=example("keepgate diff 3fa94c01", "keepgate diff 9be0127d 3fa94c01"))
 def diff(
     note: NoteId,
-    newer: Annotated[str | None, typer.Argument(metavar="[NEWER]", help="Compare ID with this note.")] = None,
+    newer: Annotated[str | None, typer.Argument(metavar="NEWER", help="Compare ID with this note.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show how a note differs from what it supersedes, or how two notes differ."""

@@ -35,9 +35,7 @@ app = typer.Typer()
 )
 def forget(
     reason: Annotated[str, typer.Option(help="Why. It is stored, and a keeper reads it.")],
-    notes: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID]...", help="Notes or journal entries.")
-    ] = None,
+    notes: Annotated[list[str] | None, typer.Argument(metavar="ID", help="Notes or journal entries.")] = None,
     author: Annotated[
         str | None, typer.Option("--author", "--person", metavar="PERSON", help="With --project: all theirs.")
     ] = None,

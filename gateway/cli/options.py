@@ -24,7 +24,7 @@ def partitions_option(*flags: str, about: str) -> Any:
 
 
 NoteId = Annotated[str, typer.Argument(metavar="ID", help="An id or a handle.")]
-NoteIds = Annotated[list[str], typer.Argument(metavar="ID...", help="Ids or handles.")]
+NoteIds = Annotated[list[str], typer.Argument(metavar="ID", help="Ids or handles.")]
 Partition = Annotated[str, typer.Option("--partition", "-p", metavar="P", help="Such as dev.")]
 Store = Annotated[str, typer.Option("--store", "-s", metavar="S", help="A folder of it, such as decisions.")]
 Partitions = Annotated[

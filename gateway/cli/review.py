@@ -61,7 +61,7 @@ def pending(partitions: Partitions = None, as_json: AsJson = False) -> None:
 
 @app.command(epilog=example("keepgate yes 3fa94c01 9be0127d", "keepgate yes --all --partition dev"))
 def yes(
-    notes: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Ids or handles.")] = None,
+    notes: Annotated[list[str] | None, typer.Argument(metavar="ID", help="Ids or handles.")] = None,
     everything: Annotated[
         bool, typer.Option("--all", help="All that you can keep, except held notes.")
     ] = False,

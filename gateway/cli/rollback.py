@@ -74,7 +74,7 @@ def _serving(reader: Found, served: Found) -> list[object]:
     )
 )
 def rollback(
-    note: Annotated[str | None, typer.Argument(metavar="[ID]", help="An id or a handle.")] = None,
+    note: Annotated[str | None, typer.Argument(metavar="ID", help="An id or a handle.")] = None,
     run: Annotated[str | None, typer.Option(help="A dream, for all that it proposed.")] = None,
     seat: Annotated[
         str | None, typer.Option(help="A seat (dana/claude-code, key:ci), or a person and all their agents.")

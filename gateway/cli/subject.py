@@ -22,7 +22,7 @@ subject = group(
     "keepgate subject find dana@example.com",
 )
 
-Who = Annotated[str | None, typer.Argument(metavar="[PERSON]", help="An id, name, address or subject.")]
+Who = Annotated[str | None, typer.Argument(metavar="PERSON", help="An id, name, address or subject.")]
 Terms = Annotated[
     list[str] | None,
     typer.Option("--term", "-t", help="Another name or address. A * at an end lets the word go on."),

@@ -59,7 +59,7 @@ def _spelled(key: str, value: Any) -> str:
     ),
 )
 def set_settings(
-    pairs: Annotated[list[str], typer.Argument(metavar="KEY=VALUE...", help="A list takes commas.")],
+    pairs: Annotated[list[str], typer.Argument(metavar="KEY=VALUE", help="A list takes commas.")],
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:

@@ -25,9 +25,7 @@ trust = group(
 
 _SEAT = "Such as dana/claude-code or key:ci."
 Seat = Annotated[str, typer.Argument(metavar="SEAT", help=_SEAT)]
-OwnOrSeat = Annotated[
-    str | None, typer.Argument(metavar="[SEAT]", help=f"{_SEAT} An agent's own by default.")
-]
+OwnOrSeat = Annotated[str | None, typer.Argument(metavar="SEAT", help=f"{_SEAT} An agent's own by default.")]
 Class = Annotated[str, typer.Argument(metavar="CLASS", help=f"One of {', '.join(ActionClass)}.")]
 Reason = Annotated[str | None, typer.Option(help="Why, for the seat's history.")]
 

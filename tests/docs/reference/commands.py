@@ -36,6 +36,7 @@ def _row(typed, meaning):
     """`--help` gives Python's types, such as `<list[str]>`."""
     name, kind = re.fullmatch(r"(.*?)(?: <([^|]*)>)?", typed).groups()
     if not name.startswith("-") or name.startswith("-- "):
-        return [literal(name.upper()), prose(meaning)]
+        several = "..." if (kind or "").startswith("list") and not name.endswith("...") else ""
+        return [literal(name.upper() + several), prose(meaning)]
     value = {"int": " N", "float": " N", "path": " PATH"}.get(kind.split()[0], " TEXT") if kind else ""
     return [literal(name + value), prose(meaning)]
