@@ -81,7 +81,8 @@ def test_the_fullest_install_serves_backs_up_restores_and_rolls_for_a_new_key(re
     space = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     release.namespace.put("PersistentVolumeClaim", "archives", spec=space)
     # Nothing is to leave this machine.
-    values = over(FULLEST, oidc={"issuer": issuer.url}, otel={"endpoint": ""})
+    no_models = {"reranking": "", "endpoint": {"url": "", "existingSecret": ""}}
+    values = over(FULLEST, oidc={"issuer": issuer.url}, otel={"endpoint": ""}, models=no_models)
     token = issuer.token("unused", oid="dana", realm={"roles": ["007"]})
 
     assert "https://apps.example.com/memory/mcp/acme" in release.upgrade(values)
