@@ -102,6 +102,10 @@ def at_the_pause(person: Principal, waiting: Sequence[Card], public_url: str, *,
     return " ".join(lines)
 
 
+def header(waiting: int, held: int) -> str:
+    return f"{waiting} waiting · {held} held"
+
+
 def in_console(person: Principal, public_url: str, note: Card | None = None) -> str:
     tenant_id = person.tenant.id
     link = links.note(public_url, tenant_id, note.handle) if note else links.review(public_url, tenant_id)

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from typing_extensions import TypedDict
 
-from gateway import views
+from gateway import saying, views
 from gateway.api.callers import Calling, Running
 from gateway.api.paging import Paging
 from tenants.inputs import Input, Name, Reason, shown
@@ -67,7 +67,7 @@ async def pending(asked: Annotated[QueueQuery, Query()], caller: Calling, runtim
     """What the caller can review, with their own notes that others will, most salient first."""
     queue = await waiting.queue(runtime.vault, caller, tuple(asked.partition), asked.cursor, asked.limit)
     return {
-        "header": f"{queue.waiting} waiting · {queue.held} held",
+        "header": saying.header(queue.waiting, queue.held),
         "pending": queue.waiting,
         "held": queue.held,
         "notes": [_waiting(caller, card) for card in queue.notes],

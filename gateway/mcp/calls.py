@@ -139,7 +139,7 @@ async def pending(call: Call, given: Pending) -> Waiting | WaitingNote:
     cards = await waiting.own(call.runtime.vault, call.caller)
     held = sum(card.held for card in cards)
     result: Waiting = {
-        "header": f"{len(cards) - held} waiting · {held} held",
+        "header": saying.header(len(cards) - held, held),
         "pending": len(cards) - held,
         "held": held,
         "notes": [_waiting_note(call.caller, card) for card in cards[:NOTES_SHOWN]],
