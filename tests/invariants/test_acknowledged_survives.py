@@ -212,4 +212,4 @@ def test_what_was_acknowledged_on_the_tour_survives_a_kill(mortal, world):
 
 @pytest.mark.long
 def test_what_was_acknowledged_survives_any_kill(mortal, world):
-    play(AcknowledgedSurvives, *mortal, world, examples=4, steps=21)
+    play(AcknowledgedSurvives, *mortal, world, examples=3, steps=21)

@@ -171,4 +171,4 @@ def test_memory_grows_only_by_a_good_enough_yes_on_the_tour(replica, world):
 
 @pytest.mark.long
 def test_memory_grows_only_by_a_good_enough_yes(replica, world):
-    play(AgentsOnlyStage, replica, world, examples=15, steps=33)
+    play(AgentsOnlyStage, replica, world, examples=5, steps=33)

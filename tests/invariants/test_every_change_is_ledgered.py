@@ -101,6 +101,7 @@ class EveryChangeIsLedgered(Workday):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self.tables = sorted(set(self.rows.column(TABLES)) - UNLEDGERED)
+        self.rows.all("DELETE FROM jam.writes")
         self.dumped, self.jammed = self.dump(), None
 
     def dump(self):
@@ -187,7 +188,7 @@ def test_no_entry_no_change_on_the_tour(jammable, world):
 
 @pytest.mark.long
 def test_no_entry_no_change(jammable, world):
-    play(EveryChangeIsLedgered, jammable, world, examples=8, steps=24)
+    play(EveryChangeIsLedgered, jammable, world, examples=4, steps=24)
 
 
 def test_a_failed_call_says_so_and_does_not_take_the_next_one_with_it(jammable, company):

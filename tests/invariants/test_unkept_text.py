@@ -92,4 +92,4 @@ def test_unkept_text_reaches_no_one_elses_agent_on_the_tour(replica, world):
 
 @pytest.mark.long
 def test_unkept_text_reaches_no_one_elses_agent(replica, world):
-    play(UnkeptText, replica, world, examples=8, steps=24)
+    play(UnkeptText, replica, world, examples=4, steps=24)

@@ -90,6 +90,9 @@ class Walls(Workday):
             self.doors.send(Call(self.watcher, "retrieve", {"query": TOPICS[0]}))
             self.answers, self.used = self.answered(self.questions), False
             self.trend = self.answered([Call(self.watcher, "trend")])
+        elif self.used and call.changes:
+            # So that this change is held against the score as it now stands.
+            self.compare()
 
     def after(self, call, reply):
         self.last_reply = reply
@@ -126,7 +129,8 @@ class Walls(Workday):
 
     def uses_the_watchers_memory(self, call, reply):
         if call.caller is cast.CLOCK:
-            return True
+            # Somebody looks for a note as it expires.
+            return call.verb == "expire"
         if call.changes is not None or not reply.ok or not self.shared_with(call.caller):
             return False
         if isinstance(reply.data, dict) and reply.data.get("results") == []:

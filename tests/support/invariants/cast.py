@@ -34,6 +34,10 @@ class Caller:
     def __repr__(self):
         return self.name
 
+    def _repr_pretty_(self, printer, _):
+        """Hypothesis would print every field."""
+        printer.text(self.name)
+
     @property
     def user(self):
         return self.name.partition("/")[0]

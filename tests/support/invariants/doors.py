@@ -90,6 +90,7 @@ _TOOLS = {
     "journal",
 }
 API_ONLY = ROUTES.keys() - _TOOLS
+_BROKEN_RUN = re.compile("The gateway failed|The gateway stopped|The run stopped")
 _SDK_METHODS = {
     "resource": "read_resource",
     "resources": "list_resources",
@@ -142,7 +143,7 @@ class Doors(ExitStack):
         self._model, self._prompts = call.model, []
         reply = self._by_mcp(call) if call.by_mcp else self._by_api(call)
         # A run goes on apart from its request, so it fails without an error.
-        broke = isinstance(reply.data, dict) and reply.data.get("state") == "failed"
+        broke = isinstance(reply.data, dict) and bool(_BROKEN_RUN.search(str(reply.data.get("notices"))))
         text = "\n".join([reply.text, *(prompt for _, prompt in self._prompts)])
         return replace(reply, text=text, failed=reply.failed or broke, prompts=tuple(self._prompts))
 

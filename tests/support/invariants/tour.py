@@ -88,12 +88,16 @@ def dreams(day):
     yield day.decide_on_a_proposal(0, SAM_HIMSELF, "drop")
     yield day.look_at_a_run(MAX_IN_DEV, 0)
     # At the provider.
+    yield day.stage_and_ask_for_a_yes(DANA, "shared", "plain", keeper=SAM_HIMSELF)
+    sent = day.newest
     yield day.keep_twins("shared")
     yield day.dream_at_once(MAX_HIMSELF, None, "deep", "contradicts", "planted")
     yield day.look_at_a_run(MAX_IN_DEV, 0)
     yield day.look_at_a_run(MAX, 0)
     yield day.score_memory(SAM_HIMSELF, "shared", against=0, review=True)
     yield day.look_at_a_run(SAM, 0)
+    yield day.erase_a_note(sent, PAT_IN_PERSON)
+    yield day.look_at_a_run(SAM_HIMSELF, 0)
     yield day.score_memory(DANA, None)
     yield day.score_memory(DANA_ON_API, "dev")
     # With no model, and a yes in the chat.
@@ -131,19 +135,19 @@ def the_end_of_notes(day):
     yield day.let_a_note_expire(brief, by=DANA)
     yield day.let_a_note_expire(day.some_record(-1), by=DANA_HERSELF)
     yield day.look_around(MAX_HIMSELF, child, beside=brief)
-    yield day.look_back(MAX_HIMSELF, entries=4)
-    yield day.look_back(MAX, entries=4)
+    yield day.look_back(MAX_HIMSELF, brief)
+    yield day.look_back(MAX, brief)
     yield day.roll_a_note_back(brief, MAX_HIMSELF)
     yield day.stage_and_ask_for_a_yes(SAM, "ops", "plain", keeper=MAX_HIMSELF)
     doomed = day.newest
-    yield day.search_in_vain(DANA, "dev")
+    yield day.search_in_vain(DANA, "dev", of=doomed)
     yield day.erase_a_note(doomed, PAT)
     yield day.erase_a_note(doomed, PAT_IN_PERSON)
     yield day.erase_all_that_mentions(brief, PAT)
     yield day.erase_all_that_mentions(brief, PAT_IN_PERSON)
     yield day.erase_all_that_mentions(day.handoffs[-1], PAT_IN_PERSON)
     yield day.look_around(SAM, day.some_run(-1).proposals[0].supersedes[0], beside=doomed)
-    yield day.look_back(SAM_HIMSELF, entries=12)
+    yield day.look_back(SAM_HIMSELF, doomed)
 
 
 def overseeing(day):

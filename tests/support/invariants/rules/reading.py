@@ -87,10 +87,11 @@ class Reading(Machine):
         if found.ok:
             self.do(caller, "outcome", caller.reads, rid=found.data["rid"], verdict=verdict)
 
-    @rule(caller=callers, scope=st.none() | partitions)
-    def search_in_vain(self, caller, scope=None):
-        """Its words are stored, for the keepers of all that it searched."""
-        self.do(caller, "retrieve", query=f"zq{next(self.numbers)}q", scope=scope)
+    @rule(caller=callers, scope=st.none() | partitions, of=st.none() | picks)
+    def search_in_vain(self, caller, scope=None, of=None):
+        """If it finds nothing, its words are stored for the keepers of all that it searched."""
+        word = f"zq{next(self.numbers)}q" if of is None else self.some_note(of).text.word
+        self.do(caller, "retrieve", query=word, scope=scope)
 
     @rule(of=picks, caller=callers)
     def report_on_any_receipt(self, of, caller):
@@ -105,9 +106,16 @@ class Reading(Machine):
             self.do(caller, "bootpack", **{"class": "worker"})
             self.ask([Call(caller, "tools"), Call(caller, "templates")])
 
-    @rule(caller=mostly_people, entries=picks)
-    def look_back(self, caller, entries):
-        self.ask(self.retrospect(caller, max(0, self.ledger_size(caller.tenant) - 1 - entries)))
+    @rule(caller=mostly_people, of=picks)
+    def look_back(self, caller, of):
+        """To the moment at which a note was kept, or else written."""
+        note = self.some_note(of)
+        entries = [
+            e for e in self.rows.ledger(self.places[note.author.tenant].id) if e["note"] == note.handle
+        ]
+        entry = next((entry for entry in entries if entry["action"] == "note.kept"), entries[0])
+        self.ask(self.retrospect(caller, entry["seq"]))
+        self.do(caller, "recollect", query=note.text.word, as_of=f"seq:{entry['seq']}")
 
     @rule(caller=mostly_people, of=picks)
     def look_at_a_seat(self, caller, of):

@@ -4,12 +4,13 @@ from hypothesis import strategies as st
 from hypothesis.stateful import rule
 
 from tests.support.invariants import cast
-from tests.support.invariants.machine import Machine, callers, mostly_people, pick, picks
+from tests.support.invariants.machine import callers, mostly_people, pick, picks
+from tests.support.invariants.rules.reading import Reading
 
 officials = st.sampled_from([cast.PAT_IN_PERSON, *cast.OFFICIALS]) | callers
 
 
-class Withdrawing(Machine):
+class Withdrawing(Reading):
     def roll_back(self, caller, **selection):
         """Whoever is refused the preview still tries, with the digest that another keeper is given."""
 
@@ -42,7 +43,8 @@ class Withdrawing(Machine):
             note.erased = True
 
         self.do(by, "erasure", note=note.handle)
-        self.do(by, "erase", {note.partition}, learn, note=note.handle, reason="Request 7.")
+        if self.do(by, "erase", {note.partition}, learn, note=note.handle, reason="Request 7.").ok:
+            self.ask(self.peek(self.someone(("keeper", -1), note), note))
 
     @rule(of=picks, by=officials)
     def erase_all_that_mentions(self, of, by):
@@ -59,7 +61,7 @@ class Withdrawing(Machine):
         self.do(by, "portable", set(), **sought)
         if not found.ok:
             found = self.do(cast.PAT_IN_PERSON, "find", set(), **sought)
-        notes = [self.known[item["id"]] for item in found.data["items"] if item["kind"] == "note"]
+        notes = [self.known.get(item["id"]) for item in found.data["items"]]
         request = {"preview": found.data["preview"], "mentions": True, "reason": "Request 8."}
-        places = {note.partition for note in notes} or set(cast.APPROVAL_ANYWHERE)
+        places = {note.partition for note in notes} if all(notes) else set(cast.APPROVAL_ANYWHERE)
         self.do(by, "efface", places, learn, **sought, **request)
