@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from sqlalchemy import bindparam, delete, select, text, update
 
@@ -97,19 +98,34 @@ async def wipe(tx: Tx, handles: Collection[str], entry: Entry) -> list[str]:
 
 
 async def _forget_queries(tx: Tx, erased: Sequence[Note]) -> None:
-    """Any that shares a word with them, since somebody may have searched for a note by its own words."""
-    words: set[str] | None = None
-    async for rows in ranges.pages(tx, select(unanswered.c.key, unanswered.c.query), unanswered.c.day):
+    """Any that searched a note's partition and shares a word with it, as a search for that note would.
+
+    One that searched only elsewhere stays. Its going would tell keepers there a word from behind a wall.
+    """
+    words: dict[str, set[str]] | None = None
+    asked = select(unanswered.c.key, unanswered.c.query, unanswered.c.partition_ids)
+    async for rows in ranges.pages(tx, asked, unanswered.c.day):
         if words is None:
-            words = await asyncio.to_thread(lambda: {term for note in erased for term in terms(_text(note))})
-        keys = await asyncio.to_thread(_sharing, {row.key: row.query for row in rows}, words)
+            words = await asyncio.to_thread(_words_by_partition, erased)
+        keys = await asyncio.to_thread(_sharing, rows, words)
         for start in range(0, len(keys), 5000):
             chosen = unanswered.c.key.in_(keys[start : start + 5000])
             await tx.run(delete(unanswered).where(in_tenant(unanswered), chosen))
 
 
-def _sharing(queries: Mapping[bytes, str], words: set[str]) -> list[bytes]:
-    return [key for key, query in queries.items() if not words.isdisjoint(query_terms(query))]
+def _words_by_partition(erased: Sequence[Note]) -> dict[str, set[str]]:
+    words: dict[str, set[str]] = {}
+    for note in erased:
+        words.setdefault(note.partition_id, set()).update(terms(_text(note)))
+    return words
+
+
+def _sharing(queries: Sequence[Any], words: Mapping[str, set[str]]) -> list[bytes]:
+    return [
+        key
+        for key, query, searched in queries
+        if any(not words[each].isdisjoint(query_terms(query)) for each in searched if each in words)
+    ]
 
 
 def _text(note: Note) -> str:

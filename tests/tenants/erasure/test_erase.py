@@ -44,7 +44,7 @@ def in_every_state(acme, word, folder):
     cli(lee, "import", imported, "-p", "dev", "-s", "knowledge", "--keep").said()
     ids += [each["id"] for each in lee.get("/notes")["notes"] if each["title"] == f"{word} file"]
     lee.post("/outcomes", rid=lee.post("/search", query=word)["rid"], verdict="approved")
-    acme.agent("sam").found(word)
+    acme.agent("ivy").found(word, kind="command")
     assert len(ids) == 6
     return ids
 
@@ -91,6 +91,17 @@ def test_an_erased_word_is_nowhere_even_after_repair_and_restore(acme, word, tmp
     assert residue.places(acme, tmp_path, *secrets) == set()
     require_sound(acme, tmp_path)
     assert acme.agent("dana").found("ferries") == [bystander]
+
+
+def test_no_question_vanishes_from_behind_a_wall_to_tell_of_an_erased_notes_words(acme, word):
+    doomed = acme.agent("dana").stage(word, f"All about {word}.")["staged"]
+    for asker in ("sam", "ivy", "max"):
+        assert acme.agent(asker).found(word) == []
+
+    erase(acme, doomed)
+
+    left = acme.person("max").post("/reports")["unanswered"]
+    assert [(each["query"], each["partitions"]) for each in left] == [(word, ["ops", "shared"])]
 
 
 @pytest.mark.long
