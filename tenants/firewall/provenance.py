@@ -12,7 +12,12 @@ INJECTION = "injection"
 # The labels that the ledger may spell out. One that a writer made up is free text.
 FIXED_TAINTS = frozenset({*TAINTED_KINDS, INJECTION})
 
-_URL = re.compile(r"(?:\b(?:https?|ftps?)://|(?<![\w./-])www\.)[^\s<>\"')\]]*", re.IGNORECASE)
+# Any scheme but a pointer's or a file's. Without a scheme, only what no file's path is mistaken for.
+_URL = re.compile(
+    r"(?:(?<![a-z0-9])(?!mn://|file://)[a-z0-9]++://"
+    r"|(?<![\w./@-])(?:www\.|(?:[a-z0-9-]++\.)+(?:com|org|net|edu|gov|io)/))[^\s<>\"')\]]*",
+    re.IGNORECASE,
+)
 
 
 def source_kind(
@@ -54,6 +59,6 @@ def is_trusted(url: str, trusted: Sequence[str]) -> bool:
 
 
 def _as_folder(url: str) -> str:
-    scheme, _, rest = url.partition("://")
+    scheme, _, rest = (url if "://" in url else f"https://{url}").partition("://")
     host, _, path = rest.partition("/")
     return f"{scheme.lower()}://{host.lower()}/{path}".rstrip("/") + "/"

@@ -142,6 +142,16 @@ def test_the_tenants_own_hosts_are_not_the_web(company):
         ("https://git.example.com@evil.example/acme/", "web"),
         ("https://git.example.com/acme/web and http://blog.example.org", "web"),
         ("www.example.org/post", "web"),
+        ("sftp://files.example.org/a", "web"),
+        ("s3://bucket/report", "web"),
+        ("found_at_https://example.org", "web"),
+        ("blog.example.org/post", "web"),
+        ("evil.example.org/?https://git.example.com/acme/", "web"),
+        ("git.example.com/acme/web", "agent"),
+        ("git+https://git.example.com/acme/web", "agent"),
+        ("mn://dev/knowledge/20260101-retries-3fa94c01", "agent"),
+        ("file:///src/example.com/main.go", "agent"),
+        ("vendor/example.com/lib, conf.d/app.conf, dana@example.com/laptop", "agent"),
     ],
 )
 def test_a_url_is_the_web_unless_it_is_truly_under_a_trusted_source(source, kind):
