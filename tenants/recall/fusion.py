@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tenants.models import Calibration
-from tenants.recall.words import terms
+from tenants.recall.words import UNSPACED, terms
 
 # For a note of the usual length that has each of the query's words once.
 WORDS_WEIGHT = 0.6
@@ -24,10 +24,13 @@ NAME_NOTES, NAME_SHARE = 3, 0.002
 ENOUGH_WORDS = 0.65
 # The nearest of many unrelated notes is nearer than the nearest of a few, so the bar rises with their number.
 LOWEST_BAR, BAR_FOR_TENFOLD, HIGHEST_BAR = 0.4, 0.14, 0.95
+# With no model to ask, the bar is for the score by words, and rises likewise.
+LOWEST_WORDS_BAR, WORDS_BAR_FOR_TENFOLD, HIGHEST_WORDS_BAR = 0.08, 0.04, 0.25
 # Once one note answers, another follows it if it reaches both these shares.
 SHARE_OF_BAR, SHARE_OF_BEST = 0.8, 0.4
 
 _WORD = re.compile(r"\w+(?:[.-]\w+)*")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 _NAME = re.compile(
     r"_|[A-Za-z][.-]?\d|\d[A-Za-z]\w{2}|\d\.\d+\.\d|[a-z]{2}\.[a-z]{2}|^[a-z]{2,}[A-Z]|[a-z][A-Z][a-z]+[A-Z]"
     r"|^[A-Z]{6,}$|^(?!19\d\d$|20\d\d$)\d{3,}(?<!000)$"
@@ -49,6 +52,13 @@ class Asked:
     def bar(self) -> float:
         """What the best note must score for the query to be answered."""
         return min(HIGHEST_BAR, LOWEST_BAR + BAR_FOR_TENFOLD * math.log10(max(self.notes, 1)))
+
+    @property
+    def words_bar(self) -> float:
+        """The same for a search by words alone."""
+        bar = LOWEST_WORDS_BAR + WORDS_BAR_FOR_TENFOLD * math.log10(max(self.notes, 1))
+        # Half of an unspaced query's terms straddle two words, and no answer need have those.
+        return min(HIGHEST_WORDS_BAR, bar) / (2 if _UNSPACED.search(self.text) else 1)
 
 
 class Candidate(NamedTuple):
@@ -97,7 +107,10 @@ def fuse(asked: Asked, candidates: Sequence[Candidate], calibration: Calibration
         calibration = None
     weight = sum(asked.idf.values()) or 1
     scored = [_scored(asked, weight, candidate, calibration) for candidate in candidates]
-    judged = [calibration is not None and candidate.cosine is not None for candidate in candidates]
+    if calibration is None:
+        answered = any(one.answers or one.words >= asked.words_bar for one in scored)
+        return [one._replace(answers=answered and one.words > 0) for one in scored]
+    judged = [candidate.cosine is not None for candidate in candidates]
     measured = [one for one, known in zip(scored, judged, strict=True) if known]
     best = max((one.score for one in measured), default=0)
     answered = best >= asked.bar or any(one.answers for one in measured)
@@ -115,13 +128,14 @@ def _scored(asked: Asked, weight: float, candidate: Candidate, calibration: Cali
     names = (
         NAME_WEIGHT * len(asked.names.intersection(candidate.terms)) / len(asked.names) if asked.names else 0
     )
+    by_words = names > 0 or coverage >= ENOUGH_WORDS
     if calibration is None:
-        return Fused(0, words, names, coverage, candidate.bm25 > 0)
+        return Fused(0, words, names, coverage, by_words)
     if candidate.cosine is None:
         # About the nearness of a note that matches as well by words, so that it stands among the others.
         return Fused(min(0.5 + 1.5 * words, 1.5) if words else 0, words, names, coverage, candidate.bm25 > 0)
     meaning = max(calibration.nearness(candidate.cosine), 0)
-    return Fused(meaning, words, names, coverage, names > 0 or coverage >= ENOUGH_WORDS)
+    return Fused(meaning, words, names, coverage, by_words)
 
 
 def _idf(having: int, notes: int) -> float:

@@ -63,6 +63,9 @@ class Searched:
 def embedded(embedder, collection, cache):
     """The vectors of each note's passages, and of each query."""
 
+    if embedder is None:
+        return [[np.zeros(1)]] * len(collection.notes), [np.zeros(1)] * len(collection.queries)
+
     def cached(texts, make):
         file = cache / f"{hashlib.sha256(json.dumps([embedder.name, texts]).encode()).hexdigest()[:16]}.npz"
         if not file.exists():
@@ -139,7 +142,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds retrieval/, in the BEIR layout")
     parser.add_argument("--split", default="dev")
-    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--model", default=DEFAULT_MODEL, help="or `off`")
     parser.add_argument("--only", nargs="+", metavar="COLLECTION")
     parser.add_argument("--cache", type=Path, default=Path(".tools/vectors"))
     parser.add_argument("--set", action="append", default=[], metavar="CONSTANT=VALUE,…")
@@ -147,20 +150,21 @@ def main():
     collections = judged.collections(options.data, options.split)
     if not (collections := [each for each in collections if each.name in (options.only or [each.name])]):
         parser.error(f"{options.data} has no retrieval/*/qrels/{options.split}.tsv")
-    embedder = models.embedder(options.model)
+    embedder = None if options.model == "off" else models.embedder(options.model)
+    calibration = embedder and embedder.calibration
     vectors = {each.name: embedded(embedder, each, options.cache) for each in collections}
     queries = {each.name: list(zip(each.queries, vectors[each.name][1], strict=True)) for each in collections}
     prepared = []
     for each in collections:
         strangers = [query for name, theirs in queries.items() if name != each.name for query in theirs]
         prepared.append(cases(each, vectors[each.name][0], queries[each.name], strangers))
-    print(embedder.name, embedder.calibration)
-    report(collections, prepared, embedder.calibration)
+    print(embedder.name if embedder else "Words alone", calibration or "")
+    report(collections, prepared, calibration)
     for name, _, values in (setting.partition("=") for setting in options.set):
         for value in values.split(","):
             print(f"\n{name} = {value}")
             with patch.object(fusion, name, float(value)):
-                report(collections, prepared, embedder.calibration)
+                report(collections, prepared, calibration)
 
 
 if __name__ == "__main__":

@@ -117,5 +117,18 @@ def test_without_vectors_the_order_is_that_of_bm25(calibration):
     assert scores == sorted(set(scores), reverse=True) and all(one.answers for one in fused)
 
 
+def test_without_a_model_one_stray_word_of_a_question_is_no_answer():
+    def answered(query, *shared):
+        question = asked(query)
+        found = Candidate(sum(question.idf[term] for term in shared), shared, None)
+        return fusion.fuse(question, [found], None)[0].answers
+
+    assert answered("which day do we deploy", "deploy")
+    assert not answered("who was the first person to climb Everest in winter", "first")
+    assert answered("who was the first person to climb Everest in winter", "climb", "everest")
+    assert answered("the first upload of the morning ends with E4012 again", "e4012")
+    assert answered("什么时候部署", "部署")
+
+
 def test_no_candidates_and_no_terms_are_no_error():
     assert fusion.fuse(fusion.weigh("", {}, 0), [], SCALE) == []
