@@ -59,6 +59,10 @@ class _Remembered:
             self._passages.move_to_end(key)
         return found
 
+    def clear(self) -> None:
+        self._passages.clear()
+        self._size = 0
+
     def add(self, new: Mapping[str, Sequence[Passage]]) -> None:
         for key in new.keys() - self._passages.keys():
             self._passages[key] = new[key]
@@ -68,6 +72,11 @@ class _Remembered:
 
 
 _remembered = _Remembered()
+
+
+def forget_passages() -> None:
+    """Some may be those of a note that has been erased. The rest are read again when they are needed."""
+    _remembered.clear()
 
 
 def _said(row: Any) -> list[str]:

@@ -14,7 +14,7 @@ from sqlalchemy import text
 
 from tenants.database import Tx
 from tenants.search.scan import Probe, Scan, scan
-from tenants.search.segments import Segment, Stored, is_tidy, tidied
+from tenants.search.segments import Segment, Stored, compacted, is_tidy, tidied
 
 logger = logging.getLogger(__name__)
 
@@ -111,6 +111,26 @@ class Copies:
                 scans += await aside(sum(each.size for each in segments), _scan_all, segments, probe)
         return scans
 
+    def tenants(self) -> set[str]:
+        return {tenant_id for tenant_id, _ in self._copies}
+
+    async def refresh(self, tx: Tx) -> None:
+        """Bring a tenant's copies up to date, though nobody searches them."""
+        held = {key[1]: copy for key, copy in self._copies.items() if key[0] == tx.tenant_id}
+        for head in await tx.all(_HEADS, partitions=list(held)):
+            await self._caught_up(tx, head, held.pop(head.id))
+        for partition_id in held:
+            self._drop((tx.tenant_id, partition_id))
+
+    async def compact(self) -> None:
+        """Let go of the terms and vectors of every note that has left, since it may have been erased."""
+        for key, copy in list(self._copies.items()):
+            async with copy.lock:
+                if not all(each.alive.all() for each in copy.segments):
+                    copy.segments = await asyncio.to_thread(compacted, copy.segments)
+                    if self._copies.get(key) is copy:
+                        self._resize(copy, sum(each.size for each in copy.segments))
+
     async def _current(self, tx: Tx, head: Any, space: Space) -> tuple[Segment, ...] | None:
         """None where there is no room for it."""
         key, guess = (tx.tenant_id, head.id), _guessed_size(head, space)
@@ -127,7 +147,10 @@ class Copies:
             self._drop(key)
             self._copies[key] = _Copy(space)
         self._copies.move_to_end(key)
-        copy, latest = self._copies[key], (head.index_version, head.index_sum)
+        return await self._caught_up(tx, head, self._copies[key])
+
+    async def _caught_up(self, tx: Tx, head: Any, copy: _Copy) -> tuple[Segment, ...] | None:
+        latest = (head.index_version, head.index_sum)
         if (copy.version, copy.total) != latest:
             try:
                 async with copy.lock:
@@ -173,9 +196,11 @@ class Copies:
         if self._copies.get(key) is not copy:
             raise _Dropped
 
-    def _make_room(self, key: tuple[str, str], size: int) -> None:
-        copy = self._copies[key]
+    def _resize(self, copy: _Copy, size: int) -> None:
         self.size, copy.size = self.size + size - copy.size, size
+
+    def _make_room(self, key: tuple[str, str], size: int) -> None:
+        self._resize(self._copies[key], size)
         self._copies.move_to_end(key)
         while self.size > self.capacity:
             logger.warning(

@@ -134,6 +134,11 @@ def tidied(segments: Sequence[Segment]) -> tuple[Segment, ...]:
     return tuple(tidy)
 
 
+def compacted(segments: Sequence[Segment]) -> tuple[Segment, ...]:
+    """The same notes, with nothing left of the dead ones."""
+    return tuple(each if each.alive.all() else Segment.merged([each]) for each in segments if each.living)
+
+
 def _belongs(earlier: Segment, group: Sequence[Segment]) -> bool:
     later = sum(each.living for each in group)
     return (

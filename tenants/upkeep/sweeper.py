@@ -14,6 +14,7 @@ from tenants.errors import KeepgateError
 from tenants.events import Event, FilesDue, Recorded, Served, Swept
 from tenants.ledger.entry import Action
 from tenants.ledger.signing import sign_checkpoint
+from tenants.notes import inference
 from tenants.notes.expiry import archive_expired
 from tenants.notes.volume import write_due_files
 from tenants.recall import journal, receipts, servings
@@ -28,6 +29,8 @@ SWEEP_SECONDS = 2.0
 CHECKPOINT_SECONDS = 30
 BACKLOG_SECONDS = 15
 RETENTION_SECONDS = 3600
+# How long a replica's memory may hold anything of an erased note.
+SCRUB_SECONDS = 600
 # A burst of changes is written as one batch, and its transaction is not a tax on every other call.
 GATHER_SECONDS = 0.1
 
@@ -49,7 +52,9 @@ class Sweeper:
 
     async def run(self) -> None:
         # Apart, so that a volume that hangs holds up nothing but files.
-        await asyncio.gather(self._write_files_forever(), self._sweep_forever(), self._tally_forever())
+        await asyncio.gather(
+            self._write_files_forever(), self._sweep_forever(), self._tally_forever(), self._scrub_forever()
+        )
 
     async def files_written(self) -> None:
         """Wait until this replica has tried every file that it knows to be due."""
@@ -88,6 +93,12 @@ class Sweeper:
                 )
                 await self._attempt(f"clear old runs of {name}", runs.forget_old, self._vault, each.tenant)
         self._vault.announce(Swept())
+
+    async def scrub(self) -> None:
+        inference.forget_passages()
+        for tenant_id in self._vault.copies.tenants():
+            await self._attempt(f"refresh the search copies of {tenant_id}", self._refresh, tenant_id)
+        await self._attempt("compact the search copies", self._vault.copies.compact)
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, FilesDue) and event.tenant not in self._resting:
@@ -131,6 +142,15 @@ class Sweeper:
                 for tenant_id in due:
                     if not await self._attempt(f"tally the receipts of {tenant_id}", self._tally, tenant_id):
                         failed.add(tenant_id)
+
+    async def _scrub_forever(self) -> None:
+        while True:
+            await asyncio.sleep(SCRUB_SECONDS)
+            await self.scrub()
+
+    async def _refresh(self, tenant_id: str) -> None:
+        async with self._vault.transaction(tenant_id) as tx:
+            await self._vault.copies.refresh(tx)
 
     async def _tally(self, tenant_id: str) -> None:
         counted = self._untallied[tenant_id]

@@ -6,11 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
+from tenants.directory.roster import Roster
+from tenants.erasure import wiping
 from tenants.importers.intake import MAX_BATCH, Batch, take_in
+from tenants.ledger.entry import Action, Entry
 from tenants.models import FAILING, Models, ModelUnavailable, TextRefused
 from tenants.recall import ranking, retrieve, vectors
 from tenants.search import copies
 from tenants.search.copies import Copies
+from tenants.search.packing import term_key
+from tenants.upkeep.sweeper import Sweeper
 from tests.benchmarks import plans
 from tests.benchmarks.corpus import PLACES
 
@@ -186,6 +191,34 @@ def test_a_copy_takes_only_what_is_new_and_notices_when_time_has_turned_back(ins
             await keep(writer, person, {f"After {title}": f"Ferries leave at dusk, {title}."})
             assert f"After {title}" in await titles(reader, agent, "ferries")
         assert reader.copies.loads == 3
+
+    installation.with_vault(work)
+
+
+def test_an_erased_note_leaves_the_memory_of_a_replica_that_nobody_searches(installation):
+    async def work(vault):
+        writer, reader = replica(vault), replica(vault)
+        person, agent = await plans.new_tenant(writer, "acme")
+        await keep(writer, person, TEXTS)
+        (hit,) = await found(reader, agent, "hotel")
+
+        def held():
+            segments = [each for copy in reader.copies._copies.values() for each in copy.segments]
+            assert reader.copies.size == sum(each.size for each in segments)
+            return any(term_key("hotel") in each.keys for each in segments), sum(
+                len(s.codes) for s in segments
+            )
+
+        async with writer.transaction("acme") as tx:
+            await wiping.wipe(tx, [hit["id"][-8:]], Entry(Action.NOTE_ERASED))
+        assert held() == (True, 3)
+        await Sweeper(reader, Roster(reader)).scrub()
+
+        assert held() == (False, 2)
+        assert (
+            await found(reader, agent, "help desk") == await found(replica(vault), agent, "help desk") != []
+        )
+        assert reader.copies.loads == 1
 
     installation.with_vault(work)
 
