@@ -48,8 +48,7 @@ class Principal:
     keep: tuple[str, ...]
     project: str | None = None
     read_only: bool = False
-    # What the credential may read, and the options by which this connection has narrowed its rights.
-    granted: tuple[str, ...] = ()
+    # The options by which this connection has narrowed its rights.
     narrowed_by: tuple[str, ...] = ()
     ask: bool = True
     # The partitions whose grants, stores and approval this person sets.

@@ -118,7 +118,6 @@ class Gate:
             keep=() if identity.acts_as == "workload" else tuple(sorted(rights.keep & changeable)),
             project=identity.project or connection.project,
             read_only=connection.read_only or (identity.credential == "key" and not writes),
-            granted=tuple(sorted(rights.read)),
             narrowed_by=connection.narrowing(),
             ask=connection.ask,
             owns=tuple(sorted(rights.owns)) if in_person else (),

@@ -150,7 +150,7 @@ def search(
     if as_json:
         return print_json(found)
     if notice := found.get("withdrawn"):
-        say(f"{notice['say']} {', '.join(notice['notes'])}\n")
+        say(f"{notice.get('say', 'Withdrawn:')} {', '.join(notice['notes'])}\n")
     for hit in found["results"]:
         taint = f"  [tainted: {hit['taint']}]" if "taint" in hit else ""
         label = f"  [{hit['label']}]" if "label" in hit else "  [global]" * ("global" in hit)

@@ -39,7 +39,8 @@ class Hit(Result):
 
 class Withdrawn(Result):
     notes: list[str]
-    say: str
+    # A very small budget leaves room for the handles alone.
+    say: str = "These notes were withdrawn. Do not rely on them:"
 
 
 class Retrieved(Result):

@@ -104,6 +104,8 @@ def render(reader: Principal, contents: Contents, budget: int) -> tuple[str, lis
 def _withdrawn(notice: Notice | None) -> str:
     if notice is None:
         return ""
+    if notice.terse:
+        return f"\n## Withdrawn\n\nDo not rely on {', '.join(notice.handles)}.\n"
     more = f", and {notice.more:,} more in your next call" if notice.more else ""
     return f"\n## Withdrawn\n\n{SAY}\n\n{', '.join(notice.handles)}{more}\n"
 

@@ -21,7 +21,7 @@ from tenants.inputs import Input, NotBlank, Omittable, Storable
 from tenants.ledger.entry import Action, Actor, Datum, Entry, commitment, new_salt
 from tenants.note import EXPIRED, FORGOTTEN, id_of, timestamp
 from tenants.principal import Principal
-from tenants.recall import budget, receipts
+from tenants.recall import budget, notices, receipts
 from tenants.recall.passages import best_passage
 from tenants.recall.words import query_terms, terms
 from tenants.schema import journal
@@ -64,7 +64,7 @@ _NEWEST = (
     select(*(journal.c[name] for name in _FIELDS))
     .where(*_MINE, or_(_PROJECT.is_(None), journal.c.project.is_(None), journal.c.project == _PROJECT))
     # As for a handoff: it may speak of whatever its writer could read.
-    .where(journal.c.scope.contained_by(bindparam("granted", type_=ARRAY(Text))))
+    .where(journal.c.scope.contained_by(bindparam("reach", type_=ARRAY(Text))))
     .order_by(journal.c.written_at.desc(), journal.c.handle)
 )
 _SERVABLE = _NEWEST.add_columns(journal.c.terms).where(~journal.c.held)
@@ -79,7 +79,7 @@ async def write(vault: Vault, writer: Principal, reflection: Reflection) -> tupl
     _require_person(writer)
     writer.require_writing("write a journal entry")
     found, salt, ttl = screen(reflection.text), new_salt(), reflection.ttl or DEFAULT_TTL
-    private = {"author_id": writer.id, "scope": list(writer.read), "salt": salt}
+    private = {"author_id": writer.id, "scope": list(writer.can_read), "salt": salt}
     words = sorted(set(terms(found.text)))
     async with vault.transaction(writer) as tx:
         await tx.lock(f"journal/{writer.id}")
@@ -113,7 +113,7 @@ async def search(vault: Vault, reader: Principal, query: str, k: int, room: int)
     _require_person(reader)
     asked = query_terms(query)
     async with vault.transaction(reader) as tx:
-        rows = await tx.all(_MATCHING if asked else _SERVABLE, granted=list(reader.granted), terms=asked)
+        rows = await tx.all(_MATCHING if asked else _SERVABLE, reach=list(reader.can_read), terms=asked)
         shared = [set(asked).intersection(row.terms) for row in rows]
         counts = Counter(term for each in shared for term in each)
         weights = {term: math.log(1 + len(rows) / count) for term, count in counts.items()}
@@ -123,6 +123,8 @@ async def search(vault: Vault, reader: Principal, query: str, k: int, room: int)
         results = [_result(thought, scores[place]) for thought, place in zip(thoughts, best, strict=True)]
         rid = receipts.new_receipt_id()
         head = {"rid": rid, "query": query, "scope": [], "budget": room, "candidates": len(rows)}
+        if notice := await notices.take(tx, reader, room):
+            head["withdrawn"] = notice.in_reply()
         reply = budget.fit(head, results, lambda n, most: best_passage(thoughts[n].text, weights, most), room)
         await receipts.write(tx, reader, LAYER, (), reply["rendition"], reply["payload_bytes"], rid)
     return reply
@@ -132,7 +134,7 @@ async def entries(vault: Vault, person: Principal) -> list[Thought]:
     """All of a person's own, newest first, for their own eyes: with the held ones."""
     person.require_person("list a journal")
     async with vault.transaction(person) as tx:
-        found = [Thought(*row) for row in await tx.all(_NEWEST, granted=list(person.granted))]
+        found = [Thought(*row) for row in await tx.all(_NEWEST, reach=list(person.can_read))]
         if found:
             await receipts.write(
                 tx, person, LAYER, (), "whole", sum(len(each.text.encode()) for each in found)

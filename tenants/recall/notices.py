@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import exc, text
 
@@ -44,6 +45,11 @@ class Notice:
     handles: list[str]
     # How many did not fit, and come with the next call.
     more: int
+    # The budget has room for the handles alone.
+    terse: bool = False
+
+    def in_reply(self) -> dict[str, Any]:
+        return {"notes": self.handles} | ({} if self.terse else {"more": self.more, "say": SAY})
 
 
 async def post(tx: Tx, handles: Collection[str]) -> None:
@@ -55,8 +61,11 @@ async def post(tx: Tx, handles: Collection[str]) -> None:
 async def take(tx: Tx, reader: Principal, budget: int) -> Notice | None:
     """As much as fits in half of the budget and leaves room for the least reply. It must then be sent."""
     most = (min(budget // 2, budget - limits.MIN_BUDGET) - _FRAME_BYTES) // _HANDLE_BYTES
+    if terse := most < 1:
+        # The least reply leaves room for one.
+        most = 1 + max(0, budget - limits.MIN_BUDGET) // 2 // _HANDLE_BYTES
     seat = reader.actor.seat
-    if seat is None or most < 1 or not (untold := await tx.scalar(_COUNT, seat=seat)):
+    if seat is None or not (untold := await tx.scalar(_COUNT, seat=seat)):
         return None
     try:
         async with tx.connection.begin_nested():
@@ -66,4 +75,4 @@ async def take(tx: Tx, reader: Principal, budget: int) -> Notice | None:
             raise
         # Another call of this seat has just told it.
         return None
-    return Notice(handles, max(0, untold - len(handles))) if handles else None
+    return Notice(handles, max(0, untold - len(handles)), terse) if handles else None

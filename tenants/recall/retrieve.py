@@ -84,7 +84,7 @@ async def retrieve(
             "candidates": ranked.candidates,
         }
         if notice := await notices.take(tx, reader, query.room - _PROOF_BYTES * query.prove):
-            head["withdrawn"] = {"notes": notice.handles, "more": notice.more, "say": notices.SAY}
+            head["withdrawn"] = notice.in_reply()
         results = [_result(reader, hit.note, hit.score) for hit in ranked.best]
         if isinstance(query, Inquiry) and query.explain:
             for result, hit in zip(results, ranked.best, strict=True):

@@ -57,7 +57,8 @@ class UnkeptText(Workday):
     def private_for(self, call):
         """A journal is served to its person's agents only when they ask for it."""
         written = [*self.handoffs, *(self.thoughts if call.arguments.get("layer") == "journal" else ())]
-        return [each for each in written if each.author.who == call.caller.who and not each.planted]
+        own = (each for each in written if each.author.who == call.caller.who and not each.planted)
+        return [each for each in own if each.author.reads <= call.caller.reads]
 
     def between(self):
         """Agents look for each new handoff, and for each unkept note whenever its state changes."""

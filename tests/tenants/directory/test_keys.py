@@ -124,7 +124,6 @@ def test_a_key_that_only_reads_writes_nothing_and_boots_with_no_wider_agents_han
 
     assert reader.refusal("handoff", usage=1, trigger="other").startswith("DENIED:")
     assert "failover" not in reader.call("bootpack")
-    assert "failover" in acme.agent("max", scope="shared").call("bootpack")
 
 
 def test_a_workloads_key_stops_with_its_maker_and_joining_it_is_flagged(company):

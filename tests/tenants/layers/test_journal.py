@@ -68,3 +68,21 @@ def test_erasing_a_person_takes_their_journal_and_personal_notes(company, tmp_pa
     preview = officer.post("/subjects/find", person="dana")["preview"]
     officer.post("/subjects/erase", person="dana", preview=preview, reason="Request 7")
     assert residue.places(acme, tmp_path, *words) == set()
+
+
+def test_an_entry_or_a_handoff_reaches_no_connection_that_reads_less_than_its_writer(acme):
+    def write(agent, word):
+        agent.call("journal", text=f"The {word} is late.")
+        agent.call("handoff", usage=1, trigger="other", cut=f"The {word} is late.")
+
+    def heard(agent):
+        told = str(agent.call("retrieve", query="late", **ASK)), agent.call("bootpack")
+        return [[word for word in ("bus", "ferry") if f"The {word}" in text] for text in told]
+
+    write(acme.agent(scope="dev"), "bus")
+    write(acme.agent(), "ferry")
+
+    key = acme.person().post("/keys", name="laptop", write=["dev", "shared"])["token"]
+    narrow = [acme.agent(scope=scope) for scope in ("dev", "dev,shared", "dev,personal")]
+    assert [heard(agent) for agent in (*narrow, acme.agent(token=key))] == [[["bus"], ["bus"]]] * 4
+    assert heard(acme.agent(access="read")) == [["bus", "ferry"], ["ferry"]]

@@ -34,26 +34,35 @@ def test_each_seat_that_was_served_is_told_once_and_never_the_text(acme):
 
 def test_a_notice_keeps_to_the_budget_and_what_does_not_fit_comes_next(acme):
     dana = acme.agent()
-    planted = {dana.remember()[-8:] for _ in range(12)}
+    planted = {dana.remember()[-8:] for _ in range(20)}
     dana.call("bootpack")
     roll_back(acme.person("lee"), seat="dana", since="1h")
     acme.agent("max").remember("Ferry", "The ferry sails at nine. " * 40)
 
     heard = []
-    for budget in (200, 400, 430, 460):
+    for budget in (200, 250, 430, 460):
         reply, pack = (
             dana.call("retrieve", query="ferry " * 50, budget=budget),
             dana.call("bootpack", budget=budget),
         )
         assert size(reply) <= budget and len(pack.encode()) <= budget
-        heard += reply.get("withdrawn", {}).get("notes", [])
-        if "withdrawn" in reply:
+        heard += reply["withdrawn"]["notes"]
+        assert "## Withdrawn" in pack
+        if budget >= 430:
             assert reply["withdrawn"]["more"] == len(planted) - len(heard)
         heard += [
             handle for handle in planted if handle in pack.partition("## Withdrawn")[2].partition("##")[0]
         ]
     assert 0 < len(heard) < len(planted)
     assert sorted(heard + told(dana)) == sorted(planted)
+
+
+def test_a_search_of_the_journal_tells_too(acme):
+    dana = acme.agent()
+    planted = dana.remember()
+    dana.call("read", note=planted)
+    roll_back(acme.person("lee"), note=planted)
+    assert (told(dana, layer="journal", budget=200), told(dana)) == ([planted[-8:]], [])
 
 
 def test_a_notice_waits_for_a_connection_that_can_read_the_partition(acme):
