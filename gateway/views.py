@@ -1,7 +1,7 @@
 """The results that MCP and the REST API both give, so that the two cannot drift apart."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NotRequired
+from typing import Any, Literal, NotRequired, cast
 
 from typing_extensions import TypedDict
 
@@ -55,8 +55,9 @@ Hit = TypedDict(
 
 class Withdrawn(TypedDict):
     notes: list[str]
-    more: int
-    say: str
+    # A very small budget leaves room for the handles alone.
+    more: NotRequired[int]
+    say: NotRequired[str]
 
 
 class Reply(TypedDict):
@@ -145,8 +146,16 @@ class Listing(TypedDict):
     taint: list[str]
 
 
+# On a connection with a project, for a note that has none.
+Global = TypedDict("Global", {"global": NotRequired[bool]})
+
+
+class ServedListing(Listing, Global):
+    pass
+
+
 class PageView(TypedDict):
-    notes: list[Listing]
+    notes: list[ServedListing]
     next_cursor: str | None
 
 
@@ -162,7 +171,7 @@ class ProvenanceView(TypedDict):
     sha256: str
 
 
-class NoteView(Listing):
+class NoteView(ServedListing):
     body: str
     priority: str
     impact: str
@@ -275,14 +284,21 @@ def crosses_wall(viewer: Principal, card: Card) -> str | None:
     return str(crossing) if crossing else None
 
 
-def page(tenant: Tenant, found: Page) -> PageView:
-    return {"notes": [listing(tenant, card) for card in found.notes], "next_cursor": found.next_cursor}
+def _served(reader: Principal, card: Card) -> ServedListing:
+    served = cast(ServedListing, listing(reader.tenant, card))
+    if reader.project and card.project is None:
+        served["global"] = True
+    return served
 
 
-def note(tenant: Tenant, reading: Reading) -> NoteView:
+def page(reader: Principal, found: Page) -> PageView:
+    return {"notes": [_served(reader, card) for card in found.notes], "next_cursor": found.next_cursor}
+
+
+def note(reader: Principal, reading: Reading) -> NoteView:
     read, related = reading.note, reading.related
     return {
-        **listing(tenant, read),
+        **_served(reader, read),
         "body": read.body,
         "priority": PRIORITIES[read.priority],
         "impact": read.impact,

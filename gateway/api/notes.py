@@ -93,7 +93,7 @@ async def list_notes(asked: Annotated[Listing, Query()], caller: Calling, runtim
         then=await moment_of(runtime.vault, caller, asked.as_of),
         count=asked.limit,
     )
-    return views.page(caller.tenant, found)
+    return views.page(caller, found)
 
 
 @router.post("/notes")
@@ -109,7 +109,7 @@ async def show(note: Name, caller: Calling, runtime: Running) -> NoteInFull:
     found = await reading.read(runtime.vault, caller, note)
     read, ids = found.note, {handle: card.id for handle, card in found.related.items()}
     return {
-        **views.note(caller.tenant, found),
+        **views.note(caller, found),
         "rule": read.rule,
         "cleared": read.cleared,
         "crosses_wall": views.crosses_wall(caller, read),

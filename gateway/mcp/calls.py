@@ -174,10 +174,10 @@ async def read(call: Call, given: Read) -> views.NoteView | views.PageView:
         found = await reading.list_notes(
             vault, caller, given.path or "", tags=given.tags, cursor=given.cursor, count=NOTES_SHOWN
         )
-        return views.page(caller.tenant, found)
+        return views.page(caller, found)
     if given.path or given.tags or given.cursor:
         raise Invalid("Give `note` to read one note, or `path`, `tags` and `cursor` to list, and not both.")
-    return views.note(caller.tenant, await reading.read(vault, caller, given.note))
+    return views.note(caller, await reading.read(vault, caller, given.note))
 
 
 async def outcome(call: Call, given: reporting.Outcome) -> Reported:

@@ -46,6 +46,10 @@ def _peoples_agents(caller: Principal) -> bool:
     return caller.acts_as != "workload" and not caller.read_only
 
 
+def _writers_or_peoples_agents(caller: Principal) -> bool:
+    return _writers(caller) or _peoples_agents(caller)
+
+
 @dataclass(frozen=True)
 class Tool:
     name: str
@@ -222,7 +226,7 @@ TOOLS = (
         calls.forget,
         (views.ForgottenView,),
         {"note": "An id or a handle.", "reason": "Why. A keeper reads it."},
-        _unless_read_only,
+        _writers_or_peoples_agents,
         destroys=True,
     ),
     Tool(

@@ -165,6 +165,8 @@ def test_a_workload_stages_and_can_carry_no_yes(company, other_issuer):
     assert acme.person("dana").yes(staged)["author"] == "repo:web/nightly"
     [entry] = acme.ledger(action="note.staged")
     assert entry["person"] is None and entry["seat"]
+    reader = acme.agent(token=other_issuer.token("repo:web"), partitions="ops")
+    assert "forget" in job.tools() and "forget" not in reader.tools()
 
 
 def test_an_address_matches_a_rule_only_where_the_provider_vouches_for_it(company):

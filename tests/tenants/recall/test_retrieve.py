@@ -86,6 +86,9 @@ def test_scope_tags_kind_and_project_narrow_a_search(acme):
     assert set(web.found("cache", scope=["dev"])) == {plain, tagged, ours}
     assert web.call("read", note=other)["project"] == "acme/db"
     assert "**Cache A** (global)" in web.call("bootpack")
+    for served in (web.call("retrieve", query="cache")["results"], web.call("read")["notes"]):
+        assert {each["id"] for each in served if not each.get("global")} == {ours}
+    assert web.call("read", note=plain)["global"] and "global" not in agent.call("read", note=plain)
 
 
 def test_a_search_outside_the_walls_says_what_would_work(acme):
