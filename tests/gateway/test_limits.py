@@ -154,3 +154,17 @@ def test_calls_per_minute_is_per_person_across_doors(company):
         assert answer.status_code == 429 and "`calls_per_minute`" in answer.text
         assert 1 <= int(answer.headers["retry-after"]) <= 60
     assert acme.person("lee").get("/status")["person"] == "lee"
+
+
+def test_a_tenant_that_sets_no_limit_has_the_documented_ones(acme):
+    assert (
+        acme.person("pat").get("/walls")["settings"]["limits"].items()
+        >= {
+            "calls_per_minute": 6000,
+            "chat_keeps_per_day": 50,
+            "waiting_per_person": 1000,
+            "notes": 1_000_000,
+            "lapse_days": 30,
+            "receipt_days": 400,
+        }.items()
+    )

@@ -6,6 +6,7 @@ from gateway.console.memory import ROWS
 from tests.support.clients import note
 from tests.support.companies import WALLS
 from tests.support.console import serious_faults, spills_sideways
+from tests.support.signins import signed_in
 
 WITH_READERS = WALLS["teams"] | {"support": {"groups": ["support"], "read": ["dev"]}}
 
@@ -110,3 +111,10 @@ def test_a_reader_looks_at_memory_as_it_was(acme, console):
     assert not serious_faults(page) and not spills_sideways(page)
     page.get_by_role("link", name="Back to now").click()
     expect(titles(page)).to_have_text(["Retry five times"])
+
+
+def test_a_note_that_is_opened_leaves_a_receipt(acme):
+    kept = acme.agent("lee").remember()[-8:]
+    assert signed_in(acme, "dana").get(f"/t/{acme.id}/notes/{kept}").status_code == 200
+    (receipt,) = acme.person("ana").get("/receipts")["receipts"]
+    assert (receipt["who"], receipt["kind"], receipt["handles"]) == ("dana", "read", [kept])

@@ -6,6 +6,7 @@ from tenants.directory.identity import Identity
 from tenants.directory.walls import Walls
 from tests.support.companies import WALLS
 from tests.support.gateways import until
+from tests.support.trust import refresh
 
 LEADS = {"groups": ["leads"]}
 
@@ -177,6 +178,13 @@ def test_an_owner_manages_their_own_partition_and_sees_no_other(owned):
         {"settings": {"name": "Mine"}},
     ):
         edit(lead, 403, **body)
+
+
+def test_an_owner_sets_the_stores_that_the_file_leaves_open(company):
+    acme = company(partitions=WALLS["partitions"] | {"shared": {"owners": LEADS}})
+    edit(acme.person("noor", ["leads"]), partitions={"shared": {"stores": ["minutes"]}})
+    refresh(acme)
+    assert acme.agent().stage(partition="shared", store="minutes")["status"] == "staged"
 
 
 def test_an_owners_grant_outlives_an_apply_and_an_admin_can_take_it_back(owned):

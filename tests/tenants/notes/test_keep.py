@@ -336,3 +336,14 @@ def test_a_yes_is_for_the_partition_in_which_the_note_was_shown(acme):
     answer = keeper.http.post(f"/notes/{staged}/keep", json={"partition": "dev"})
 
     assert answer.status_code == 409 and "has moved to `shared`" in answer.text
+
+
+@pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "Pacific/Pago_Pago"])
+def test_the_chat_cap_counts_the_tenants_own_day(company, zone):
+    """These two are 25 hours apart, so at any time one of them has another date than UTC."""
+    acme = company(time_zone=zone)
+    acme.agent().remember()
+    assert acme.installation.sql(
+        f"SELECT day = (kept_at AT TIME ZONE '{zone}')::date FROM chat_keeps JOIN notes USING (tenant_id) "
+        f"WHERE tenant_id = '{acme.id}'"
+    ) == [(True,)]

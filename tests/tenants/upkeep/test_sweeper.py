@@ -83,15 +83,19 @@ def test_checkpoints_get_signed_but_never_over_a_rewritten_history(acme):
     assert signed_sizes() == [size]
 
 
-def test_receipts_past_their_retention_go(acme):
+def test_receipts_and_queries_past_their_retention_go(acme):
     agent = acme.agent()
     agent.remember("Ferries", "Ferries sail daily.")
     old, recent = (agent.call("retrieve", query="ferries")["rid"] for _ in range(2))
     for rid, days in ((old, 401), (recent, 399)):
         sql(acme, f"UPDATE receipts SET served_at = now() - interval '{days} days' WHERE id = '{rid}'")
+    for query, days in (("wombats", 30), ("quokkas", 28)):
+        agent.found(query)
+        sql(acme, f"UPDATE unanswered SET day = day - {days} WHERE {{own}} AND query = '{query}'")
 
     acme.installation.with_vault(lambda vault: Sweeper(vault, Roster(vault)).sweep())
-    assert sql(acme, "SELECT id FROM receipts WHERE {own}") == [(recent,)]
+    assert sql(acme, "SELECT id FROM receipts WHERE {own} AND handles <> '{{}}'") == [(recent,)]
+    assert sql(acme, "SELECT query FROM unanswered WHERE {own}") == [("quokkas",)]
 
 
 def test_every_queue_is_measured_and_a_tenant_with_one_costs_no_statement(installation, company):
