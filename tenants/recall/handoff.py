@@ -32,7 +32,7 @@ _LAST = (
     select(*(handoffs.c[name] for name in _FIELDS))
     .where(in_tenant(handoffs), handoffs.c.author_id == sight.ME)
     .where(handoffs.c.project.is_not_distinct_from(bindparam("me_project", type_=Text)))
-    # It may speak of whatever its writer could read.
+    # It may speak of any of the teams' partitions that its writer could read.
     .where(handoffs.c.scope.contained_by(bindparam("reach", type_=ARRAY(Text))))
     .order_by(handoffs.c.written_at.desc())
     .limit(1)
@@ -78,7 +78,7 @@ class Handoff:
 async def hand_off(vault: Vault, writer: Principal, boundary: Boundary) -> Handoff:
     writer.require_writing("hand off")
     found = screen(boundary.cut or "")
-    salt, scope = new_salt(), list(writer.can_read)
+    salt, scope = new_salt(), list(writer.read)
     async with vault.transaction(writer) as tx:
         await tx.lock(f"handoff/{writer.id}")
         # Dated when it was written, so that it cannot take the place of a later one.
@@ -119,13 +119,13 @@ async def _stands_for(
     tx: Tx, writer: Principal, boundary: Boundary, cut: str | None, written_at: datetime
 ) -> Handoff | None:
     """The handoff that this one only repeats."""
-    around = {"reach": list(writer.can_read), "since": written_at - RETRY, "until": written_at + RETRY}
+    around = {"reach": list(writer.read), "since": written_at - RETRY, "until": written_at + RETRY}
     if isinstance(boundary, Spooled):
         # A hook knows less than its agent, so it also gives way to what that has just written.
         row = await tx.first(_SEATS_AROUND, **around, seat=writer.seat)
         return Handoff(*row[:-1]) if row else None
     row = await tx.first(_AROUND, **around)
-    same = (writer.seat, boundary.usage, boundary.trigger, cut, list(writer.can_read))
+    same = (writer.seat, boundary.usage, boundary.trigger, cut, list(writer.read))
     if row and (row.author, row.usage, row.trigger, row.cut, row.scope) == same:
         return Handoff(*row[:-1])
     return None
@@ -133,5 +133,5 @@ async def _stands_for(
 
 async def last(tx: Tx, reader: Principal) -> Handoff | None:
     """The person's latest for this project, from any agent that read no more than this connection does."""
-    row = await tx.first(_LAST, reach=list(reader.can_read))
+    row = await tx.first(_LAST, reach=list(reader.read))
     return Handoff(*row) if row else None

@@ -83,6 +83,8 @@ def test_an_entry_or_a_handoff_reaches_no_connection_that_reads_less_than_its_wr
     write(acme.agent(), "ferry")
 
     key = acme.person().post("/keys", name="laptop", write=["dev", "shared"])["token"]
-    narrow = [acme.agent(scope=scope) for scope in ("dev", "dev,shared", "dev,personal")]
-    assert [heard(agent) for agent in (*narrow, acme.agent(token=key))] == [[["bus"], ["bus"]]] * 4
+    assert [heard(acme.agent(scope=scope)) for scope in ("dev", "dev,personal")] == [[["bus"], ["bus"]]] * 2
+    # A handoff is for any of the person's agents, whether or not they reach `personal`.
+    for agent in (acme.agent(scope="dev,shared"), acme.agent(token=key)):
+        assert heard(agent) == [["bus"], ["ferry"]]
     assert heard(acme.agent(access="read")) == [["bus", "ferry"], ["ferry"]]
