@@ -35,6 +35,8 @@ class Hit(Result):
     author: str | None = None
     kept_by: str | None = None
     taint: str | None = None
+    # On a journal entry, which is not Memory.
+    label: str | None = None
 
 
 class Withdrawn(Result):

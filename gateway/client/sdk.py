@@ -80,9 +80,10 @@ class Keepgate:
         budget: int | None = None,
         tags: Sequence[str] = (),
         kind: Kind | None = None,
+        layer: Literal["work", "personal", "journal"] | None = None,
     ) -> Retrieved:
-        """Search Memory."""
-        narrowed = {"scope": _listed(scope), "tags": _listed(tags), "kind": kind}
+        """Search Memory: work and personal notes, unless `layer` chooses."""
+        narrowed = {"scope": _listed(scope), "tags": _listed(tags), "kind": kind, "layer": layer}
         return self.call(Retrieved, "POST", "/search", {"query": query, "k": k, "budget": budget, **narrowed})
 
     def read(self, note: str) -> Note:

@@ -29,6 +29,19 @@ def test_a_note_is_staged_kept_found_and_read(acme):
     assert dana.status().agent == "billing"
 
 
+def test_a_search_can_choose_its_layer(acme):
+    agent, dana = acme.agent(), client(acme)
+    own = agent.remember("Ferries", "I prefer the early ferries.", partition="personal", store="notes")
+    team = agent.remember(*NOTE)
+    agent.call("journal", text="I misread when ferries sail.")
+
+    found = {
+        layer: dana.retrieve("ferries", layer=layer).results for layer in ("work", "personal", "journal")
+    }
+    assert [hit.id for hit in (*found["work"], *found["personal"])] == [team, own]
+    assert ["not Memory" in hit.label for hit in found["journal"]] == [True]
+
+
 def test_the_async_client_does_the_same(acme, portal):
     async def work():
         async with AsyncKeepgate(
