@@ -21,7 +21,7 @@ app = typer.Typer()
 
 @app.command(
     epilog=example(
-        "keepgate export --out ./memory", "keepgate export -p dev --git git@git.example.com:acme/memory.git"
+        "keepgate export --out ./notes", "keepgate export -p dev --git git@git.example.com:acme/memory.git"
     )
 )
 def export(

@@ -1,11 +1,14 @@
 """The `keepgate` command. Each command imports what it needs as it runs, so that the rest start quickly."""
 
 import io
+import itertools
 import os
 import sys
-from typing import Annotated
+from types import ModuleType
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from gateway.cli import (
     access,
@@ -42,7 +45,33 @@ from gateway.cli import (
 from gateway.cli.output import example, warn
 from tenants.errors import KeepgateError
 
+_SECTIONS: dict[str, tuple[ModuleType, ...]] = {
+    "Try it": (trying,),
+    "Connect, search and stage": (signing_in, mounting, doctor, hooking, notes, proxying),
+    "Review and curate": (review, sitting, curating, layers, rollback, upkeep, importing, exporting),
+    "Walls, policy, keys and trust": (tenant, walls, policy, credentials, trust, attack),
+    "Activity, audit and privacy": (activity, auditing, access, erasing, subject),
+    "Run a gateway": (operating, reindexing, backing_up, rotating),
+}
+
+
+def sections() -> dict[str, list[str]]:
+    """The names of the commands under each heading of the help."""
+    return {
+        heading: [name for module in modules for name in typer.main.get_group(module.app).commands]
+        for heading, modules in _SECTIONS.items()
+    }
+
+
+class _InSections(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for heading, names in sections().items():
+            with formatter.section(heading):
+                formatter.write_dl([(name, self.commands[name].get_short_help_str(200)) for name in names])
+
+
 app = typer.Typer(
+    cls=_InSections,
     help="Shared memory for a company's AI agents, which no agent can write on its own authority.",
     epilog=example("keepgate local"),
     no_args_is_help=True,
@@ -52,30 +81,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-_KEEPERS, _ADMINS = (
-    (review, sitting, curating, layers, rollback, upkeep, importing, exporting),
-    (tenant, walls, policy, credentials, trust, erasing, attack),
-)
-for group in (
-    trying,
-    signing_in,
-    mounting,
-    doctor,
-    hooking,
-    notes,
-    proxying,
-    *_KEEPERS,
-    *_ADMINS,
-    activity,
-    auditing,
-    access,
-    subject,
-    operating,
-    reindexing,
-    backing_up,
-    rotating,
-):
-    app.add_typer(group.app)
+for module in itertools.chain(*_SECTIONS.values()):
+    app.add_typer(module.app)
 
 
 def _print_version(asked: bool) -> None:

@@ -93,7 +93,7 @@ def apply(
     return None
 
 
-@app.command(epilog=example("keepgate keygen > secret.key", "keepgate keygen --data ./memory"))
+@app.command(epilog=example("umask 077 && keepgate keygen > secret.key", "keepgate keygen --data ./memory"))
 def keygen(data: Data = None, as_json: AsJson = False) -> None:
     """Print a new value for KEEPGATE_SECRET_KEY.
 

@@ -3,6 +3,7 @@
 import inspect
 import re
 
+from gateway.cli.main import sections
 from tests.docs.reference.markdown import literal, opening, prose, table
 from tests.support.commands import COMMANDS
 
@@ -15,8 +16,9 @@ def blocks():
         "codes.",
     )
     shown = {words: command for words, command in COMMANDS.items() if words and not command.hidden}
-    first = [(words[0], command) for words, command in shown.items() if len(words) == 1]
-    yield table(["Command", "Does"], [[f"[`{name}`](#{name})", _paragraphs(c)[0]] for name, c in first])
+    for heading, names in sections().items():
+        rows = [[f"[`{name}`](#{name})", _paragraphs(shown[name,])[0]] for name in names]
+        yield table([heading, ""], rows)
     for words, command in shown.items():
         yield f"{'#' * (len(words) + 1)} `{' '.join(words)}`"
         yield from _paragraphs(command)

@@ -1,3 +1,4 @@
+import re
 import shlex
 import subprocess
 import sys
@@ -36,6 +37,15 @@ def test_help_gives_an_example_that_the_command_accepts(words):
         assert tuple(typed[: len(words)]) == words
         command, rest = command_in(typed)
         command.make_context("keepgate", rest)
+
+
+def test_the_first_help_lists_every_command_once_under_a_heading_and_cuts_no_sentence():
+    said = cli({}, "--help").said()
+    listed = re.findall(r"^  ([a-z]+)  ", said, re.MULTILINE)
+
+    assert sorted(listed) == sorted(words[0] for words in COMMANDS if len(words) == 1)
+    assert said.index("Review and curate:") < said.index("  yes  ") < said.index("Run a gateway:")
+    assert "...\n" not in said.partition("Options:")[2]
 
 
 def test_every_command_that_prints_data_takes_json():
