@@ -167,8 +167,8 @@ def _describe(plan: "Restored", tell: Callable[[str], None], verb: str) -> None:
     tell(f"{plan.tenant} {verb} {count(plan.notes, 'note')} and {count(plan.entries, 'entry', 'entries')}.")
     tell(f"  Ledger root: {plan.root}")
     if plan.replaces or plan.undone:
-        later = count(plan.undone, "later entry", "later entries")
-        tell(f"  In place of {count(plan.replaces or 0, 'note')}, and without {later}.")
+        later = f", and without {count(plan.undone, 'later entry', 'later entries')}" if plan.undone else ""
+        tell(f"  In place of {count(plan.replaces or 0, 'note')}{later}.")
     if plan.erased:
         tell(f"  Without {count(plan.erased, 'item')} erased since.")
     if plan.lost:

@@ -38,15 +38,17 @@ def change(
     edit: dict[str, Any], dry_run: bool, as_json: bool, *, ask: str | None = None, sure: bool = False
 ) -> None:
     api = Api.from_environment()
+    previewed = False
     if ask and not dry_run and not sure:
         preview = api.call("PATCH", "/walls", edit, dry_run=True)
         _print_effect(preview, warn)
         confirm(ask, sure)
-        edit = edit | {"version": preview["version"]}
+        edit, previewed = edit | {"version": preview["version"]}, True
     effect = api.call("PATCH", "/walls", edit, dry_run=dry_run)
     if as_json:
         return print_json(effect)
-    _print_effect(effect, say)
+    if not previewed:
+        _print_effect(effect, say)
     return say(
         "Saved." if effect["saved"] else "This was a dry run." if effect["changes"] else "Nothing to change."
     )

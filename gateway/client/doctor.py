@@ -163,7 +163,7 @@ def _sign_in(target: Target, needed: bool) -> tuple[Finding, dict[str, Any] | No
 
 def _walls(reach: dict[str, Any]) -> Finding:
     rights = {
-        "Reads": reach["scope"],
+        "Reads": [each["name"] for each in reach["partitions"]],
         "writes": [each["name"] for each in reach["partitions"] if each["write"]],
         "keeps": [each["name"] for each in reach["partitions"] if each["keep"]],
     }

@@ -7,10 +7,11 @@ from tenants.directory.walls import walls_now
 from tenants.errors import Denied, NotFound
 from tenants.inputs import shown
 from tenants.principal import Principal
-from tenants.scope import listed
 from tenants.trust import levels, scorecards, seats
 from tenants.trust.levels import Standing
 from tenants.vault import Vault
+
+_HOW_TO_SET = "There is none yet: an admin sets one with `keepgate tenant set gates.NAME=CLASS:LEVEL`."
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +27,8 @@ async def ask(vault: Vault, caller: Principal, name: str, seat_name: str | None)
     """A person or workload may ask about any seat, and a person's agent about that person's."""
     name = name.strip().lower()
     if (gate := caller.tenant.gates.get(name)) is None:
-        raise NotFound(f"There is no gate `{shown(name)}`. These are: {listed(list(caller.tenant.gates))}.")
+        others = f"These are: {', '.join(caller.tenant.gates)}." if caller.tenant.gates else _HOW_TO_SET
+        raise NotFound(f"There is no gate `{shown(name)}`. {others}")
     async with vault.transaction(caller, snapshot=True) as tx:
         view = await seats.view_of(tx, caller)
         if view.partitions is not None:

@@ -44,6 +44,8 @@ def main():
             # After each section, so that a later one's failure loses nothing.
             if options.json:
                 options.json.write_text(json.dumps(results, indent=2) + "\n")
+    if not results.keys() & SECTIONS.keys():
+        sys.exit("Nothing was measured. --data names the folder of public corpora that quality needs.")
     print(report.render(results))
     return 1 if results["missed"] else 0
 

@@ -49,6 +49,7 @@ def test_an_admin_builds_walls_from_nothing_and_takes_them_down(company):
     assert cli(pat, "team", "rm", "backend").code == 1
     code, screen = at_terminal(pat, "team", "rm", "backend", typed="y\n")
     assert code == 0 and screen.index("dana loses") < screen.index("Remove team backend?")
+    assert screen.count("dana loses") == 1
     cli(pat, "partition", "rm", "legal", "--yes").said()
     assert pat.get("/walls")["teams"] == pat.get("/walls")["partitions"] == {}
 

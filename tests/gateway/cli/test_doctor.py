@@ -1,4 +1,5 @@
 import json
+import re
 import ssl
 import threading
 import time
@@ -43,7 +44,7 @@ def test_a_sound_machine_passes_and_each_fault_in_its_files_is_named(acme, lapto
     url = signed_in(acme, laptop)
     laptop.run("mount", "-c", "all", "--capture", "dev/knowledge").said()
     assert examine(laptop) == {}
-    assert "writes dev" in laptop.run("doctor").said()
+    assert re.search(r"Reads dev, .*personal; writes dev", laptop.run("doctor").said())
 
     laptop.run("mount", f"{url}?scope=dev,ops", "-c", "codex", "--capture", "ops/knowledge").said()
     laptop.run("mount", "https://other.example", "-c", "cursor").said()

@@ -143,6 +143,11 @@ def test_a_gate_opens_only_to_a_level_that_is_earned_and_granted(company):
         assert pat.http.get(f"/gates/{gate}", params={"seat": seat}).status_code == 404
 
 
+def test_a_tenant_with_no_gate_is_told_how_to_set_one(acme):
+    answer = acme.person("pat").http.get("/gates/auto-merge")
+    assert answer.status_code == 404 and "keepgate tenant set gates." in answer.json()["detail"]
+
+
 def test_many_gates_keep_the_boot_pack_within_its_budget(company):
     dana = coder(company(gates={f"gate-{n}": "merge-code:2" for n in range(200)}))
     for budget in (200, 1000, 16_000):
