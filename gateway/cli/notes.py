@@ -1,6 +1,7 @@
 """Commands that stage, search and read notes."""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -100,7 +101,8 @@ def read_body(body: str | None, file: Path | None) -> str:
     # UTF-32 takes up to four bytes for each one that is stored.
     most = 4 * limits.BODY_BYTES + 4
     try:
-        with file.open("rb") if file else sys.stdin.buffer as stream:
+        # Standard input stays open, since the stored login asks whether it is a terminal.
+        with file.open("rb") if file else nullcontext(sys.stdin.buffer) as stream:
             data = stream.read(most + 1)
     except OSError as error:
         raise Invalid(f"Cannot read {file}: {error.strerror}.") from None

@@ -32,6 +32,8 @@ def test_a_stored_login_gives_a_yes_at_a_terminal_and_nowhere_else(acme, laptop)
         ran = cli(laptop, *words)
         assert ran.code == 1 and "only at a real terminal" in ran.err
     assert cli(laptop, "show", staged).code == 1
+    piped = cli(laptop, "stage", "-p", "dev", "-s", "knowledge", "--title", "Piped", stdin=b"From a pipe.")
+    assert piped.said().startswith("Staged")
     assert at_terminal(laptop, "yes", staged)[0] == 0
     assert "Quokka" in cli(laptop, "search", "quokka").said()
     [entry] = acme.ledger(action="note.kept")
