@@ -21,7 +21,7 @@ ELSEWHERE = re.compile(
 )
 HANDLES = ("3fa94c01", "9be0127d", "5d20aa17")
 # The state in which a command wants the notes that it names, where an earlier line does not leave them so.
-WANTS = {"show": "waiting", "clear": "held", "propose": "personal", "forget": "kept"}
+WANTS = {"show": "waiting", "clear": "held", "propose": "personal", "forget": "kept", "subject": "kept"}
 
 
 def plain_lines(page):
