@@ -207,6 +207,8 @@ class Walls(Workday):
             ]
 
         assert self.answered(attempts(walled)) == self.answered(attempts(missing))
+        # Its search for the note's word found nothing, and counts in its score.
+        self.used = True
 
     @rule(of=picks)
     def a_walled_run_answers_as_a_missing_one(self, of):
