@@ -62,8 +62,8 @@ class Reader:
         if state := WANTS.get(line.split()[1]):
             self.name_notes(state)
         if "ledger checkpoint" in line:
-            # A new tenant has none for a moment.
-            until(lambda: cli(self.person, "ledger", "checkpoint").code == 0)
+            # A new tenant has none for its first half minute.
+            until(lambda: cli(self.person, "ledger", "checkpoint").code == 0, seconds=120)
         for example, real in self.swaps.items():
             line = re.sub(rf"(?<!\w){example}\b", real, line)
         _, *words = shlex.split(line, comments=True)
