@@ -121,11 +121,6 @@ async def ask(
     return Question(text, probe, None if vector is None else embedder, _space(embedder), then)
 
 
-async def check(vault: Vault, tx: Tx, partition_ids: Sequence[str]) -> copies.Heads:
-    """What `rank` does first, for a caller who has it done while the model reads the question."""
-    return await vault.copies.check(tx, partition_ids, _space(vault.models.embedder))
-
-
 async def rank(
     vault: Vault,
     tx: Tx,
@@ -133,11 +128,9 @@ async def rank(
     partition_ids: Sequence[str],
     k: int,
     reranked: Mapping[str, float] | None = None,
-    heads: copies.Heads | None = None,
 ) -> Ranked:
     """`reranked` are a reranker's scores by handle. They replace the fused ones, and no other note counts."""
-    heads = await check(vault, tx, partition_ids) if heads is None else heads
-    scans = await vault.copies.scan(tx, heads, question.space, question.probe)
+    scans = await vault.copies.scan(tx, partition_ids, question.space, question.probe)
     if then := question.then:
         scans = await past.rewind(tx, scans, partition_ids, question.space, question.probe, then)
     matches, answers, weights = await _weighed(tx, scans, question)

@@ -14,7 +14,6 @@ from tenants.principal import Principal
 from tenants.recall import budget, journal, notices, proving, ranking, receipts, reranking
 from tenants.recall.passages import best_passage
 from tenants.recall.past import Moment
-from tenants.search.copies import Heads
 from tenants.vault import Vault
 
 # Passages of more text than this are chosen in a thread, so that other calls are not held up.
@@ -64,12 +63,12 @@ async def retrieve(
         if query.scope or query.tags or query.kind or query.prove:
             raise Invalid("A journal has no `scope`, `tags` or `kind`, and no yes to `prove`. Leave it out.")
         return await journal.search(vault, reader, query.query, query.k, query.budget)
-    question, heads = await _asked(vault, reader, query, then)
+    question = await ranking.ask(vault, reader, query.query, query.tags, query.kind, then)
     reranked = await _reranked(vault, reader, query, question)
     async with vault.transaction(reader) as tx:
         searched = scope.of_layer(tx, reader, query.scope, query.layer)
         partition_ids = reader.partition_ids(searched)
-        ranked = await ranking.rank(vault, tx, question, partition_ids, query.k, reranked, heads)
+        ranked = await ranking.rank(vault, tx, question, partition_ids, query.k, reranked)
         found, weights = [hit.note for hit in ranked.best], ranked.term_weights
 
         @cache
@@ -102,23 +101,6 @@ async def retrieve(
         if not (ranked.candidates or then or isinstance(query, Prompt)):
             await receipts.note_unanswered(tx, query.query, partition_ids)
     return reply
-
-
-async def _asked(
-    vault: Vault, reader: Principal, query: Query, then: Moment | None
-) -> tuple[ranking.Question, Heads | None]:
-    """While the model reads the question, the copies catch up. No transaction waits for the model."""
-    asking = ranking.ask(vault, reader, query.query, query.tags, query.kind, then)
-    if vault.models.embedder is None:
-        return await asking, None
-    question = asyncio.ensure_future(asking)
-    try:
-        async with vault.transaction(reader) as tx:
-            searched = scope.of_layer(tx, reader, query.scope, query.layer)
-            heads = await ranking.check(vault, tx, reader.partition_ids(searched))
-        return await question, heads
-    finally:
-        question.cancel()
 
 
 async def _reranked(

@@ -19,7 +19,6 @@ from tenants.search.segments import Segment, Stored, compacted, is_tidy, tidied
 logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
-Heads = Sequence[Any]
 
 DEFAULT_MEGABYTES = 160
 # Work on more bytes than this is done in a thread, so that other calls are not held up.
@@ -91,18 +90,10 @@ class Copies:
         # The guessed sizes of the partitions that outgrew the capacity although the guess had fitted.
         self._outgrown: dict[tuple[str, str], int] = {}
 
-    async def check(self, tx: Tx, partition_ids: Sequence[str], space: Space) -> Heads:
-        """Where the partitions stand. The copies that are held catch up with that."""
-        heads = await tx.all(_HEADS, partitions=list(partition_ids))
-        for head in heads:
-            if (tx.tenant_id, head.id) in self._copies:
-                await self._current(tx, head, space)
-        return heads
-
-    async def scan(self, tx: Tx, heads: Heads, space: Space, probe: Probe) -> list[Scan]:
-        """Sees every change that was committed, on any replica, before `check` gave these heads."""
+    async def scan(self, tx: Tx, partition_ids: Sequence[str], space: Space, probe: Probe) -> list[Scan]:
+        """Sees every change that was committed before it began, on any replica."""
         scans = []
-        for head in heads:
+        for head in await tx.all(_HEADS, partitions=list(partition_ids)):
             if not head.indexed_notes:
                 self._drop((tx.tenant_id, head.id))
             elif (segments := await self._current(tx, head, space)) is None:
