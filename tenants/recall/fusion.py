@@ -26,6 +26,9 @@ ENOUGH_WORDS = 0.65
 LOWEST_BAR, BAR_FOR_TENFOLD, HIGHEST_BAR = 0.4, 0.14, 0.95
 # With no model to ask, the bar is for the score by words, and rises likewise.
 LOWEST_WORDS_BAR, WORDS_BAR_FOR_TENFOLD, HIGHEST_WORDS_BAR = 0.08, 0.04, 0.25
+# A word that most notes have scores next to nothing, and may be the very subject. So this share of the
+# query's words, by their number, also passes that bar.
+ENOUGH_TERMS = 0.5
 # Once one note answers, another follows it if it reaches both these shares.
 SHARE_OF_BAR, SHARE_OF_BEST = 0.8, 0.4
 
@@ -130,7 +133,8 @@ def _scored(asked: Asked, weight: float, candidate: Candidate, calibration: Cali
     )
     by_words = names > 0 or coverage >= ENOUGH_WORDS
     if calibration is None:
-        return Fused(0, words, names, coverage, by_words)
+        enough = len(candidate.terms) >= ENOUGH_TERMS * len(asked.idf)
+        return Fused(0, words, names, coverage, by_words or enough)
     if candidate.cosine is None:
         # About the nearness of a note that matches as well by words, so that it stands among the others.
         return Fused(min(0.5 + 1.5 * words, 1.5) if words else 0, words, names, coverage, candidate.bm25 > 0)

@@ -215,7 +215,7 @@ def test_no_signal_holds_what_a_client_wrote(acme, collector, watched):
         keeper.no(staged, text)
         agent.stage_refusal(f"{mark} {mode}", f"{text} {mode}", **given)
         slug = agent.remember(f"{mark} kept {mode}", tags=[mark])
-        assert mark in slug and slug in agent.found(text)
+        assert mark in slug and slug in agent.found(f"{text} kept {mode}")
         agent.call("read", note=slug)
         agent.sdk("read_resource", f"mn://dev/knowledge/{slug}")
         agent.call("drop", note=agent.stage(mark)["staged"], reason=text)

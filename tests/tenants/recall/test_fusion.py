@@ -130,5 +130,11 @@ def test_without_a_model_one_stray_word_of_a_question_is_no_answer():
     assert answered("什么时候部署", "部署")
 
 
+@pytest.mark.parametrize("notes", [2, 5, 500])
+def test_without_a_model_the_subject_of_every_note_is_still_found(notes):
+    question = fusion.weigh("how do we deploy to production", {"deploy": notes, "product": 0}, notes)
+    assert fusion.fuse(question, [Candidate(question.idf["deploy"], ["deploy"], None)], None)[0].answers
+
+
 def test_no_candidates_and_no_terms_are_no_error():
     assert fusion.fuse(fusion.weigh("", {}, 0), [], SCALE) == []
