@@ -122,7 +122,7 @@ def _written(note: Replay, entry: Told) -> None:
         "state": State.HELD if held else State.STAGED,
         "held": held,
         "tag_keys": keys,
-        "steers": steers(*keys),
+        "steers": steers(*content["tags"]),
         "salt": file.salt,
         "commitment": file.commitment,
         "fingerprint": similarity.fingerprint(content["title"], content["body"]),

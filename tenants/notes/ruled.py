@@ -159,7 +159,7 @@ def as_written(writer: Principal, text: Screened, line: Lineage) -> dict[str, An
         **{name: getattr(source, name) for name in ("source", "model", "run")},
         "tags": list(draft.tags),
         "tag_keys": keys,
-        "steers": steers(*keys),
+        "steers": steers(*draft.tags),
         "priority": PRIORITIES.index(draft.priority),
         "project": _project(writer, draft, line),
         "layer": Layer.PERSONAL if draft.partition == personal.NAME else Layer.WORK,

@@ -2,11 +2,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.rollbacks import assert_sound
+
 
 def refused(person, note_id):
     response = person.http.post(f"/notes/{note_id}/keep")
     assert not response.is_success
     return response.json()
+
+
+def test_a_tag_that_only_looks_like_a_charters_steers_nobody(acme):
+    dana = acme.agent()
+    dana.remember(tags=["##charter"])
+    assert "No charter has been kept." in dana.call("bootpack")
+    assert_sound(acme)
 
 
 def test_a_yes_in_the_chat_makes_memory_for_a_colleague_at_once(acme):
