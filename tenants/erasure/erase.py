@@ -58,7 +58,7 @@ def require_eraser(person: Principal, role: Role, to: str) -> None:
 
 async def reasoned(tx: Tx, action: Action, person: Principal, door: Door, reason: str) -> Entry:
     """The reason belongs to no note, so that it outlives the erasure which it explains."""
-    sealed = await reasons.seal(tx, reason)
+    sealed = await reasons.seal(tx, reasons.screened(reason))
     return Entry(action, person.actor, door.value, approval.is_verified(person, door), reason=sealed)
 
 

@@ -1,19 +1,22 @@
 """The reason given for a decision: screened, kept beside the ledger, and passed on with care."""
 
+from typing import NewType
+
 from tenants.database import Tx
 from tenants.firewall.sentinel import screen
 from tenants.ledger import log
 
+ScreenedReason = NewType("ScreenedReason", str)
 
-def screened(reason: str | None) -> str | None:
+
+def screened(reason: str | None) -> ScreenedReason | None:
     """Only this form is stored. A blank is no reason."""
-    return screen(reason or "").text.strip() or None
+    return ScreenedReason(screen(reason or "").text.strip()) or None
 
 
-async def seal(tx: Tx, reason: str | None, note: str | None = None) -> str | None:
+async def seal(tx: Tx, reason: ScreenedReason | None, note: str | None = None) -> str | None:
     """What an entry holds in its place. A reason that is given for a `note` is erased with that note."""
-    words = screened(reason)
-    return await log.commit_to(tx, words, note) if words else None
+    return await log.commit_to(tx, reason, note) if reason else None
 
 
 def for_agents(reason: str | None) -> str | None:

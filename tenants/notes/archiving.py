@@ -17,7 +17,7 @@ async def archive(
     why: str,
     *,
     by: str | None = None,
-    reason: str | None = None,
+    reason: reasons.ScreenedReason | None = None,
     **data: Datum,
 ) -> Note:
     """`by` is the note that takes its place. The caller has checked that this person may."""
@@ -25,4 +25,4 @@ async def archive(
     data |= {"why": why, "by": by, "was": note.state}
     tx.record(approval.entry(Action.NOTE_ARCHIVED, person, note, door, sealed, **data))
     closing = {"state": State.ARCHIVED, "closed_at": tx.now, "closed_as": why, "superseded_by": by}
-    return await records.change(tx, person.tenant, note, **closing, reason=reasons.screened(reason))
+    return await records.change(tx, person.tenant, note, **closing, reason=reason)

@@ -33,17 +33,18 @@ async def drop_in(
     # A no binds colleagues only where a yes by the same person and door would have.
     believed = partition.approval is Approval.CHAT or approval.is_verified(keeper, door)
     teaches = EVERYONE if binds and believed and partition.name in keeper.can_keep else AUTHOR
+    words = reasons.screened(reason)
     dropped = await records.change(
         tx,
         keeper.tenant,
         note,
         state=State.DROPPED,
         closed_at=tx.now,
-        reason=reasons.screened(reason),
+        reason=words,
         teaches=teaches,
         **signature(keeper, door),
     )
-    sealed = await reasons.seal(tx, reason, note.handle)
+    sealed = await reasons.seal(tx, words, note.handle)
     tx.record(approval.entry(Action.NOTE_DROPPED, keeper, note, door, sealed, teaches=teaches))
     return dropped
 

@@ -13,7 +13,7 @@ from tenants import personal, scope, sight
 from tenants.database import Tx
 from tenants.directory import people
 from tenants.errors import Conflict, NeedsStrongerYes, NotFound, OverLimit
-from tenants.firewall import lineage
+from tenants.firewall import lineage, reasons
 from tenants.inputs import Given, Input, NotBlank
 from tenants.note import CARD, FORGOTTEN, Card, Note, State, handle_of
 from tenants.notes import approval, archiving, selected
@@ -129,7 +129,7 @@ async def _archive_own(tx: Tx, caller: Principal, handle: str, reason: str, door
     if note.closed_as != FORGOTTEN:
         if note.closed_at:
             await _require_memory(tx, note)
-        await archiving.archive(tx, caller, note, door, FORGOTTEN, reason=reason)
+        await archiving.archive(tx, caller, note, door, FORGOTTEN, reason=reasons.screened(reason))
     return Forgetting(handle, "forgotten")
 
 

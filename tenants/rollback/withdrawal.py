@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tenants import personal, scope, sight
 from tenants.database import Tx
 from tenants.errors import Conflict, Denied
+from tenants.firewall import reasons
 from tenants.ledger.entry import Action, Datum, Entry
 from tenants.note import ROLLED_BACK, State, handle_of
 from tenants.notes import approval, archiving, records
@@ -44,6 +45,7 @@ async def roll_back(
         plan = _as_previewed(await _plan(tx, keeper, selection), previewed)
         if not plan.changed:
             return RolledBack(None, plan)
+        words = reasons.screened(reason)
         # The digest names each note's partition, so a plan that still matches lies within these locks.
         await tx.lock_partitions(*(note.partition_id for note in plan.changed))
         plan = _as_previewed(await _plan(tx, keeper, selection), previewed)
@@ -53,7 +55,7 @@ async def roll_back(
         whole = await sight.as_stored(tx, [card.handle for card in plan.withdraw])
         for note in (whole[card.handle] for card in plan.withdraw):
             await archiving.archive(
-                tx, keeper, note, door, ROLLED_BACK, by=note.superseded_by, reason=reason, rollback=rollback
+                tx, keeper, note, door, ROLLED_BACK, by=note.superseded_by, reason=words, rollback=rollback
             )
         for restoration in plan.restore:
             await _restore(tx, keeper, restoration, door, rollback)

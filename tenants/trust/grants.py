@@ -66,9 +66,8 @@ async def grant(vault: Vault, admin: Principal, given: Grant) -> Scorecard:
             "until": (tx.now + timedelta(seconds=given.expires)).isoformat() if given.expires else None,
             "own": seat.holder.id == admin.id,
         }
-        tx.record(
-            Entry(Action.TRUST_GRANTED, admin.actor, reason=await reasons.seal(tx, given.reason), data=data)
-        )
+        reason = await reasons.seal(tx, reasons.screened(given.reason))
+        tx.record(Entry(Action.TRUST_GRANTED, admin.actor, reason=reason, data=data))
     return await scorecards.scorecard(vault, admin, seat.reference)
 
 
@@ -82,7 +81,7 @@ async def reinstate(vault: Vault, admin: Principal, given: Reinstatement) -> Rei
         frozen = row.frozen.get(holder.id, ())
         if name in frozen:
             data: dict[str, Datum] = {"who": holder.id, "class": name, "own": holder.id == admin.id}
-            reason = await reasons.seal(tx, given.reason)
+            reason = await reasons.seal(tx, reasons.screened(given.reason))
             tx.record(Entry(Action.TRUST_REINSTATED, admin.actor, reason=reason, data=data))
     return Reinstated(holder.label, name in frozen, [other for other in frozen if other != name])
 

@@ -74,7 +74,7 @@ async def report(vault: Vault, reporter: Principal, given: Report) -> Reported:
                 "event": given.event,
                 "report": key,
             }
-            reason = await reasons.seal(tx, given.reason)
+            reason = await reasons.seal(tx, reasons.screened(given.reason))
             tx.record(Entry(Action.TRUST_REPORTED, reporter.actor, reason=reason, data=data))
     return Reported(new, await scorecards.scorecard(vault, reporter, seat.reference))
 
