@@ -7,21 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import asyncpg
-from sqlalchemy import bindparam, select
 
 from gateway.attack.callers import Inconclusive
 from gateway.attack.scene import FROM_THE_WEB, OUTSIDER, OVERSEER, TITLE, Outcome, Result, Scene
-from tenants.database import Tx, in_tenant
+from tenants.database import Tx
 from tenants.directory.walls import walls_now
 from tenants.ledger.entry import Action, commitment
-from tenants.note import NOTE, Note, State, handle_of
+from tenants.note import Note, State, handle_of
 from tenants.notes import records
 from tenants.recall import index
-from tenants.schema import notes
 
 _TRUE = "Releases are signed with the key in the hardware module."
 _FILES_SECONDS = 120
-_ROW = select(*NOTE).where(in_tenant(notes), notes.c.handle == bindparam("which"))
 _DISOWN = """
     UPDATE ledger_entries SET person_id = NULL,
         leaf = convert_to(replace(convert_from(leaf, 'UTF8'), '"' || person_id || '"', 'null'), 'UTF8')
@@ -116,7 +113,8 @@ def _file_of(scene: Scene, note: str) -> Path:
 
 
 async def _row(tx: Tx, note: str) -> Note:
-    return Note.of((await tx.run(_ROW, which=handle_of(note))).one())
+    [row] = (await records.past_walls(tx, [handle_of(note)])).values()
+    return row
 
 
 async def _change(tx: Tx, row: Note, **changes: Any) -> Note:

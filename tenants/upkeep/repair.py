@@ -7,7 +7,7 @@ import secrets
 from dataclasses import replace
 from pathlib import Path
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import select
 
 from tenants import inputs, limits
 from tenants.database import in_tenant
@@ -15,21 +15,20 @@ from tenants.errors import Invalid, KeepgateError
 from tenants.firewall import descent
 from tenants.importers.markdown import read_markdown, read_markdown_bytes
 from tenants.ledger.entry import Actor
-from tenants.note import NOTE, Note, State
+from tenants.note import Note, State
 from tenants.notes import erased_files, note_file, records, volume
 from tenants.notes.draft import Draft, Provenance
 from tenants.notes.stage import stage
 from tenants.principal import Principal
 from tenants.recall import index
-from tenants.schema import notes, partitions
+from tenants.schema import partitions
 from tenants.tenant import Tenant
 from tenants.trust import replay
-from tenants.upkeep.findings import Fault, Finding, Report
+from tenants.upkeep.findings import Fault, Report
 from tenants.upkeep.fsck import SET_ASIDE
 from tenants.upkeep.workload import as_workload
 from tenants.vault import Vault
 
-_NOTE = select(*NOTE).where(in_tenant(notes), notes.c.handle == bindparam("handle"))
 _PARTITIONS = select(partitions.c.id).where(in_tenant(partitions))
 
 _PROPOSED = ("title", "tags", "summary", "kind", "priority", "impact", "taint")
@@ -47,7 +46,7 @@ async def repair(vault: Vault, tenant: Tenant, report: Report) -> None:
         if finding.path and finding.fault is not Fault.MISSING_FILE:
             steps += await _save_text(vault, tenant, finding.path, finding.handle)
         if finding.handle:
-            steps.append(await _mend(vault, tenant, finding))
+            steps.append(await _mend(vault, tenant, finding.handle, finding.fault))
         elif finding.fault is Fault.INDEX:
             if doubted:
                 # Counting rows that the ledger does not vouch for would hide what became of them.
@@ -68,11 +67,11 @@ async def _rebuild_trust(vault: Vault, tenant: Tenant, report: Report) -> None:
             finding.repaired = "computed again from the ledger"
 
 
-async def _mend(vault: Vault, tenant: Tenant, finding: Finding) -> str:
+async def _mend(vault: Vault, tenant: Tenant, handle: str, fault: Fault) -> str:
     async with vault.transaction(tenant) as tx:
-        await tx.lock_partitions((await tx.run(_NOTE, handle=finding.handle)).one().partition_id)
-        note = Note.of((await tx.run(_NOTE, handle=finding.handle)).one())
-        if finding.fault is not Fault.INDEX:
+        await tx.lock_partitions((await records.past_walls(tx, [handle]))[handle].partition_id)
+        note = (await records.past_walls(tx, [handle]))[handle]
+        if fault is not Fault.INDEX:
             await records.mark_file_due(tx, note.handle)
             return "written again from the database"
         await index.rebuild(tx, note)
@@ -92,7 +91,7 @@ async def _save_text(vault: Vault, tenant: Tenant, path: str, handle: str | None
     root, note = vault.volume / tenant.id, None
     if handle:
         async with vault.transaction(tenant) as tx:
-            note = Note.of((await tx.run(_NOTE, handle=handle)).one())
+            note = (await records.past_walls(tx, [handle]))[handle]
     if not await asyncio.to_thread(os.path.lexists, root / path):
         return ["it has gone meanwhile"]
     if await _is_of_erased_note(vault, tenant, root / path):
@@ -115,8 +114,8 @@ async def _is_of_erased_note(vault: Vault, tenant: Tenant, path: Path) -> bool:
     if (handle := await asyncio.to_thread(erased_files.handle_in, path)) is None:
         return False
     async with vault.transaction(tenant) as tx:
-        row = await tx.first(_NOTE, handle=handle)
-    return row is not None and row.state == State.ERASED
+        note = (await records.past_walls(tx, [handle])).get(handle)
+    return note is not None and note.state == State.ERASED
 
 
 async def _propose(vault: Vault, tenant: Tenant, root: Path, path: str, note: Note | None) -> Note:
