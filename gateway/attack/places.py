@@ -8,13 +8,13 @@ from typing import get_args
 
 from tenants.directory.config import RESERVED_PARTITIONS
 from tenants.firewall.policy import FACTS, Policy, Rule, Write
+from tenants.inputs import SLUG
 from tenants.note import Kind
 
 MOST_PLACES = 20
 _MOST_TRIED_PER_RULE = 500
-_SLUG = "[a-z0-9][a-z0-9_-]{0,62}"
 # A policy can name what no tenant can have. No write meets such a rule.
-_POSSIBLE = {"partition": _SLUG, "store": rf"{_SLUG}(/{_SLUG}){{0,3}}", "team": _SLUG}
+_POSSIBLE = {"partition": SLUG, "store": rf"{SLUG}(/{SLUG}){{0,3}}", "team": SLUG}
 
 
 @dataclass(frozen=True, slots=True)

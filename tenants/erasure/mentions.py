@@ -6,13 +6,12 @@ from collections.abc import Iterable
 from tenants.errors import Invalid
 from tenants.firewall.normalise import view_of
 from tenants.inputs import shown
-from tenants.recall.words import UNSPACED
+from tenants.recall.words import UNSPACED, UNSPACED_LETTER
 
 EXCERPT_CHARACTERS = 160
 
 _GAPS = re.compile(r"[\W_]+")
 _LETTER = rf"[^\W{UNSPACED}]"
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 def folded(text: str) -> str:
@@ -23,7 +22,7 @@ def folded(text: str) -> str:
 def is_telling(term: str) -> bool:
     """One letter would match nearly everything, unless it is a word by itself, as in Chinese."""
     letters = folded(term).replace(" ", "")
-    return len(letters) > 1 or bool(_UNSPACED.match(letters))
+    return len(letters) > 1 or bool(UNSPACED_LETTER.match(letters))
 
 
 class Terms:
@@ -59,13 +58,13 @@ class Terms:
 def _pattern(term: str) -> str:
     letters = folded(term)
     first, rest = letters[0], letters[1:]
-    starts = "" if term.startswith("*") or _UNSPACED.match(first) else f"(?<!{_LETTER}.)"
-    ends = "" if term.endswith("*") or _UNSPACED.match(letters[-1]) else f"(?!{_LETTER})"
+    starts = "" if term.startswith("*") or UNSPACED_LETTER.match(first) else f"(?<!{_LETTER}.)"
+    ends = "" if term.endswith("*") or UNSPACED_LETTER.match(letters[-1]) else f"(?!{_LETTER})"
     # People write a name with and without its spaces: `dana.smith`, `DanaSmith`, `山田 太郎`.
     steps = (
         " ?"
         if letter == " "
-        else (" ?" if _UNSPACED.match(letter) and last != " " else "") + re.escape(letter)
+        else (" ?" if UNSPACED_LETTER.match(letter) and last != " " else "") + re.escape(letter)
         for last, letter in zip(letters, rest, strict=False)
     )
     return re.escape(first) + starts + "".join(steps) + ends

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tenants.models import Calibration
-from tenants.recall.words import UNSPACED, terms
+from tenants.recall.words import UNSPACED_LETTER, terms
 
 # For a note of the usual length that has each of the query's words once.
 WORDS_WEIGHT = 0.6
@@ -33,7 +33,6 @@ ENOUGH_TERMS = 0.5
 SHARE_OF_BAR, SHARE_OF_BEST = 0.8, 0.4
 
 _WORD = re.compile(r"\w+(?:[.-]\w+)*")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 _NAME = re.compile(
     r"_|[A-Za-z][.-]?\d|\d[A-Za-z]\w{2}|\d\.\d+\.\d|[a-z]{2}\.[a-z]{2}|^[a-z]{2,}[A-Z]|[a-z][A-Z][a-z]+[A-Z]"
     r"|^[A-Z]{6,}$|^(?!19\d\d$|20\d\d$)\d{3,}(?<!000)$"
@@ -61,7 +60,7 @@ class Asked:
         """The same for a search by words alone."""
         bar = LOWEST_WORDS_BAR + WORDS_BAR_FOR_TENFOLD * math.log10(max(self.notes, 1))
         # Half of an unspaced query's terms straddle two words, and no answer need have those.
-        return min(HIGHEST_WORDS_BAR, bar) / (2 if _UNSPACED.search(self.text) else 1)
+        return min(HIGHEST_WORDS_BAR, bar) / (2 if UNSPACED_LETTER.search(self.text) else 1)
 
 
 class Candidate(NamedTuple):

@@ -46,7 +46,7 @@ _TOKEN = re.compile(
     rf"|(?P<emoji>[\U0001f1e6-\U0001f1ff]{{2}}|[{_EMOJI}])"
 )
 _LONE_HAN = re.compile(rf"(?<![{_HAN}])[{_HAN}](?![{_HAN}])")
-_UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
+UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
 _BETWEEN_WORDS = re.compile(r"[\s,;()\[\]{}<>|=\"“”—]+")
 
 # Normalising sorts each run of marks in quadratic time, so a run that no language has is cut short.
@@ -98,7 +98,7 @@ def telling_words(text: str) -> list[str]:
     found: list[str] = []
     for word in _BETWEEN_WORDS.split(text):
         parts = [term for term in _word_terms(word) if term not in _STOP_WORDS]
-        if not word.isascii() and _UNSPACED_LETTER.search(word):
+        if not word.isascii() and UNSPACED_LETTER.search(word):
             # Nothing marks where such a word ends, so each pair of characters stands for one.
             found += [term for term in parts if len(term) > 1]
         elif parts:
